@@ -1,0 +1,1 @@
+//! The modelling API and the engines.
