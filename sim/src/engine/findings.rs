@@ -1,0 +1,91 @@
+//! What executions reached, beside the verdict.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::step::Pending;
+use crate::{Model, Protection, Site, Tx};
+
+/// What executions reached, beside the verdict.
+#[derive(Clone, Default, PartialEq, Eq, Debug)]
+pub struct Findings {
+    /// The witnesses that some step reached.
+    pub witnesses: BTreeSet<String>,
+    /// Each cost counter, summed over the executions. The checker has no executions to sum over.
+    pub counters: BTreeMap<String, u64>,
+    /// What the model's [observer](crate::ModelBuilder::observe) said of the final states.
+    pub outcomes: BTreeSet<String>,
+    /// The steps that were taken, with their labels. A sampler collects them only on request.
+    pub steps: BTreeMap<Site, &'static str>,
+    /// The locks, fences, waits and stores that were passed. Collected along with `steps`.
+    pub protections: BTreeSet<Protection>,
+}
+
+impl Findings {
+    /// Adds what `other` reached.
+    pub fn merge(&mut self, other: Self) {
+        self.witnesses.extend(other.witnesses);
+        self.outcomes.extend(other.outcomes);
+        self.protections.extend(other.protections);
+        for (site, label) in other.steps {
+            self.add_step(site, label);
+        }
+        for (name, amount) in other.counters {
+            *self.counters.entry(name).or_default() += amount;
+        }
+    }
+
+    /// Of several labels at one site, keeps the same whichever came first.
+    fn add_step(&mut self, site: Site, label: &'static str) {
+        let known = self.steps.entry(site).or_insert(label);
+        *known = label.min(known);
+    }
+}
+
+/// [`Findings`] while they are being gathered, with indices in place of names.
+pub(super) struct Tally {
+    witnesses: Vec<bool>,
+    counters: Vec<u64>,
+    pub rest: Findings,
+}
+
+impl Tally {
+    pub fn new(model: &Model) -> Self {
+        Self {
+            witnesses: vec![false; model.parts.witnesses.len()],
+            counters: vec![0; model.parts.counters.len()],
+            rest: Findings::default(),
+        }
+    }
+
+    #[inline]
+    pub fn add(&mut self, step: &Pending, tx: &Tx) {
+        for witness in &tx.witnesses {
+            self.witnesses[witness.0] = true;
+        }
+        for (counter, amount) in &tx.costs {
+            self.counters[counter.0] += amount;
+        }
+        if let Some(protections) = &tx.protections {
+            self.rest.add_step(step.site, step.label);
+            self.rest.protections.extend(protections);
+        }
+    }
+
+    pub fn into_findings(self, model: &Model) -> Findings {
+        let witnesses = model.parts.witnesses.iter().zip(self.witnesses);
+        Findings {
+            witnesses: witnesses
+                .filter(|&(_, reached)| reached)
+                .map(|(name, _)| name.clone())
+                .collect(),
+            counters: model
+                .parts
+                .counters
+                .iter()
+                .cloned()
+                .zip(self.counters)
+                .collect(),
+            ..self.rest
+        }
+    }
+}

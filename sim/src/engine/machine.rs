@@ -1,0 +1,342 @@
+//! One execution of a model, stepped by whoever holds it.
+
+use std::cell::{Ref, RefCell};
+use std::mem::replace;
+use std::rc::Rc;
+use std::task::{Context, Waker};
+
+use super::findings::Tally;
+use super::{Choice, Decision, Dice, Findings};
+use crate::step::{Cause, History, Narration, Pending, Stage, Wait};
+use crate::{Actor, ActorId, CellId, Id, Model, Obligation, Property, Steps, Stop, Tx, View};
+
+/// The cells and actors of one execution. It decides nothing: an engine says who steps.
+///
+/// A panic in the model passes through its methods.
+pub struct Machine {
+    model: Model,
+    pub(crate) stage: Rc<RefCell<Stage>>,
+    /// `None` once the actor has ended.
+    futures: Vec<Option<Steps<'static>>>,
+    tally: Tally,
+    /// What the last attempt that blocked was waiting for.
+    pub(crate) wait: Option<Wait>,
+}
+
+/// How the choices of a step are to fall.
+#[derive(Clone, Copy, Debug)]
+pub enum Choices<'a> {
+    /// Any way that does not block. With [dice](Machine::load_dice), a random one.
+    Any,
+    /// Exactly so.
+    Exactly(&'a [u32]),
+    /// So at first, and option 0 after that, whether or not that blocks.
+    StartingWith(&'a [u32]),
+}
+
+/// What came of asking an actor to step.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub enum Attempt {
+    /// It did.
+    Taken,
+    /// It cannot until one of the cells that it read is written.
+    Blocked,
+    /// The step broke an assertion. The execution is over.
+    Failed(Box<Breach>),
+    /// The step went past a limit of the model. The execution is over.
+    Exceeded(&'static str),
+    /// There is no such step: the actor has ended, or the dictated choices do not fit.
+    Impossible,
+}
+
+/// A property that does not hold, and why.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct Breach {
+    /// The property.
+    pub property: Property,
+    /// What is wrong, in the model's words.
+    pub message: String,
+    /// The cells that show it.
+    pub evidence: Vec<CellId>,
+}
+
+impl Machine {
+    /// The initial state, with each actor standing at its first step.
+    pub fn new(model: &Model) -> Self {
+        let mut machine = Self::idle(model);
+        machine.restart();
+        machine
+    }
+
+    /// Like [`new`](Self::new), but keeps the actors' histories, by which local states compare.
+    pub(crate) fn with_histories(model: &Model) -> Self {
+        let mut machine = Self::idle(model);
+        machine.stage.borrow_mut().histories = model.actors().map(|_| History::default()).collect();
+        machine.restart();
+        machine
+    }
+
+    fn idle(model: &Model) -> Self {
+        let stage = Stage {
+            tx: Tx::new(model),
+            pending: vec![None; model.actors().len()],
+            histories: Vec::new(),
+            result: None,
+            probing: false,
+            rounds: 0,
+            retried: false,
+        };
+        Self {
+            model: model.clone(),
+            stage: Rc::new(RefCell::new(stage)),
+            futures: model.actors().map(|_| None).collect(),
+            tally: Tally::new(model),
+            wait: None,
+        }
+    }
+
+    /// Goes back to the initial state. The findings so far are kept.
+    pub fn restart(&mut self) {
+        self.stage.borrow_mut().tx.view.reset();
+        for actor in self.model.actors() {
+            self.start(actor, History::default());
+        }
+    }
+
+    /// Gives `actor` a fresh future, and takes that through `history` to its next step.
+    pub(crate) fn start(&mut self, actor: ActorId, history: History) {
+        {
+            let stage = &mut *self.stage.borrow_mut();
+            stage.rounds = 0;
+            if let Some(own) = stage.histories.get_mut(actor.index()) {
+                *own = history;
+            }
+        }
+        let script = &self.model.parts.actors[actor.index()];
+        self.futures[actor.index()] = Some((script.start)(Actor::new(actor, &self.stage)));
+        self.poll(actor);
+    }
+
+    /// Makes [`Choices::Any`] random.
+    pub fn load_dice(&mut self, dice: Dice) {
+        self.stage.borrow_mut().tx.chooser.dice = Some(dice);
+    }
+
+    /// Starts collecting [`Findings::steps`] and [`Findings::protections`], which slows steps down.
+    pub fn collect_coverage(&mut self) {
+        self.stage.borrow_mut().tx.protections = Some(Vec::new());
+    }
+
+    pub(crate) fn narrate(&mut self) {
+        self.stage.borrow_mut().tx.narration = Some(Narration::default());
+    }
+
+    /// The model that it runs.
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    /// Whether `actor` has run to its end.
+    #[inline]
+    pub fn has_ended(&self, actor: ActorId) -> bool {
+        self.futures[actor.index()].is_none()
+    }
+
+    /// Lets `actor` take its next step.
+    #[inline]
+    pub fn step(&mut self, actor: ActorId, choices: Choices<'_>) -> Attempt {
+        let Some(pending) = self.pending(actor) else {
+            return Attempt::Impossible;
+        };
+        let attempt = self.attempt(actor, choices);
+        let tx = &mut self.stage.borrow_mut().tx;
+        if attempt != Attempt::Blocked {
+            self.tally.add(&pending, tx);
+        }
+        tx.commit();
+        attempt
+    }
+
+    /// Tells what [`step`](Self::step) would do, and which cells it would touch, but changes nothing.
+    pub fn probe(&mut self, actor: ActorId, choices: Choices<'_>) -> Attempt {
+        if self.has_ended(actor) {
+            return Attempt::Impossible;
+        }
+        self.stage.borrow_mut().probing = true;
+        let attempt = self.attempt(actor, choices);
+        let stage = &mut *self.stage.borrow_mut();
+        stage.probing = false;
+        stage.tx.roll_back();
+        attempt
+    }
+
+    /// Leaves the step's writes neither committed nor rolled back, unless it blocked.
+    #[inline]
+    pub(crate) fn attempt(&mut self, actor: ActorId, choices: Choices<'_>) -> Attempt {
+        self.stage.borrow_mut().begin(actor, choices);
+        loop {
+            self.poll(actor);
+            let stage = &mut *self.stage.borrow_mut();
+            let result = stage
+                .result
+                .take()
+                .expect("an actor awaited something that is not a step");
+            let chooser = &mut stage.tx.chooser;
+            let unused = chooser.used != chooser.made.len();
+            let extra =
+                matches!(choices, Choices::Exactly(given) if given.len() != chooser.made.len());
+            let misfit = chooser.misfit || unused || extra;
+            let wait = match result {
+                Err(Stop(Cause::Blocked(wait))) => wait,
+                _ if misfit => return Attempt::Impossible,
+                Ok(()) => return Attempt::Taken,
+                Err(Stop(Cause::Limit(limit))) => return Attempt::Exceeded(limit),
+                Err(Stop(Cause::Failed(property, message))) => {
+                    let evidence = stage.tx.reads.borrow().clone();
+                    return Attempt::Failed(Box::new(Breach {
+                        property,
+                        message: message.into(),
+                        evidence,
+                    }));
+                }
+            };
+            stage.discard();
+            if !matches!(choices, Choices::Any) || !stage.tx.chooser.advance() {
+                self.wait = Some(wait);
+                return Attempt::Blocked;
+            }
+        }
+    }
+
+    #[inline]
+    fn poll(&mut self, actor: ActorId) {
+        let slot = &mut self.futures[actor.index()];
+        let future = slot
+            .as_mut()
+            .expect("only an actor that has not ended is polled");
+        if future
+            .as_mut()
+            .poll(&mut Context::from_waker(Waker::noop()))
+            .is_ready()
+        {
+            *slot = None;
+            self.stage.borrow_mut().pending[actor.index()] = None;
+        }
+    }
+
+    #[inline]
+    pub(crate) fn pending(&self, actor: ActorId) -> Option<Pending> {
+        *self.stage.borrow().pending.get(actor.index())?
+    }
+
+    #[inline]
+    pub(crate) fn tx(&self) -> Ref<'_, Tx> {
+        Ref::map(self.stage.borrow(), |stage| &stage.tx)
+    }
+
+    /// The cells that the last attempt or [`inspect`](Self::inspect) read, with repeats.
+    pub fn reads(&self) -> Vec<CellId> {
+        self.tx().reads.borrow().clone()
+    }
+
+    /// The cells that the last attempt wrote, with repeats.
+    #[inline]
+    pub fn writes(&self) -> Ref<'_, [CellId]> {
+        Ref::map(self.tx(), |tx| &tx.writes[..])
+    }
+
+    /// The choices that the last attempt made.
+    pub fn choices(&self) -> Ref<'_, [Choice]> {
+        Ref::map(self.tx(), |tx| &tx.chooser.made[..])
+    }
+
+    /// The last attempt, as a schedule would have it.
+    pub fn decision(&self) -> Decision {
+        let choices = self.choices().iter().map(|choice| choice.taken).collect();
+        Decision {
+            actor: self.tx().actor,
+            choices,
+        }
+    }
+
+    /// Whether the last step made its actor go round a [`retry`](Actor::retry) loop.
+    #[inline]
+    pub fn retried(&self) -> bool {
+        self.stage.borrow().retried
+    }
+
+    /// Reads the cells between steps.
+    #[inline]
+    pub fn inspect<R>(&self, look: impl FnOnce(&View) -> R) -> R {
+        let tx = self.tx();
+        tx.reads.borrow_mut().clear();
+        look(&tx)
+    }
+
+    /// Judges a state in which no actor can step, and adds its outcome to the findings.
+    pub fn finish(&mut self) -> Option<Breach> {
+        let model = &self.model;
+        if let Some(observer) = &model.parts.observer {
+            let outcome = model.names.in_scope(|| self.inspect(observer));
+            self.tally.rest.outcomes.insert(outcome);
+        }
+        let stuck = model
+            .actors()
+            .any(|actor| !self.has_ended(actor) && !model.is_daemon(actor));
+        if stuck && model.checks(Property::DEADLOCK) {
+            let message = "no thread can take a step".to_owned();
+            return Some(Breach {
+                property: Property::DEADLOCK,
+                message,
+                evidence: Vec::new(),
+            });
+        }
+        let owed = model
+            .leads_tos()
+            .find(|owed| self.inspect(&owed.obligation) == Obligation::Pending)?;
+        Some(Breach {
+            property: owed.property,
+            message: owed.failure.clone(),
+            evidence: self.reads(),
+        })
+    }
+
+    /// What its executions have reached since this was last called.
+    pub fn take_findings(&mut self) -> Findings {
+        replace(&mut self.tally, Tally::new(&self.model)).into_findings(&self.model)
+    }
+
+    pub(crate) fn tally_attempt(&mut self, step: &Pending) {
+        self.tally.add(step, &self.stage.borrow().tx);
+    }
+}
+
+impl Stage {
+    #[inline]
+    fn begin(&mut self, actor: ActorId, choices: Choices<'_>) {
+        self.tx.actor = actor;
+        self.tx.chooser.start(match choices {
+            Choices::Any => &[],
+            Choices::Exactly(given) | Choices::StartingWith(given) => given,
+        });
+        self.tx.view.reads.get_mut().clear();
+        (self.rounds, self.retried) = (0, false);
+        self.discard();
+    }
+
+    /// Forgets all that an attempt did, but for its reads: those decide when to try again.
+    #[inline]
+    fn discard(&mut self) {
+        let tx = &mut self.tx;
+        tx.roll_back();
+        tx.writes.clear();
+        tx.witnesses.clear();
+        tx.costs.clear();
+        if let Some(protections) = &mut tx.protections {
+            protections.clear();
+        }
+        if let Some(narration) = &mut tx.narration {
+            *narration = Narration::default();
+        }
+    }
+}

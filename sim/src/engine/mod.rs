@@ -1,0 +1,26 @@
+//! The engines. Each takes a [`Model`](crate::Model) and ends in a [`Report`].
+//!
+//! They differ only in who steps next. What a step does is the [`Machine`]'s business, and a
+//! counterexample from any of them is a [`Schedule`] that [`replay`] has confirmed.
+
+mod budget;
+mod dice;
+mod fault;
+mod findings;
+mod machine;
+mod replay;
+mod report;
+mod simulator;
+mod trace;
+mod watch;
+
+pub use crate::step::Choice;
+pub use budget::{Budget, Progress};
+pub use dice::Dice;
+pub use findings::Findings;
+pub use machine::{Attempt, Breach, Choices, Machine};
+pub use replay::{confirm, replay};
+pub use report::{Counterexample, Decision, GaveUp, Report, Schedule, Verdict};
+pub use simulator::{Sampling, Seed, Simulator, StepBound, Strategy, simulate};
+pub use trace::{CellValue, Ending, Note, Source, Trace, TraceStep, Violation, Waiter};
+pub use watch::Watch;

@@ -1,0 +1,315 @@
+//! Following a schedule: to confirm a counterexample, and to tell its story.
+
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::{DiGraph, NodeIndex};
+use rustc_hash::FxHashSet;
+
+use super::fault::contain;
+use super::{
+    Attempt, Breach, CellValue, Choices, Counterexample, Decision, Ending, GaveUp, Machine, Note,
+    Schedule, Seed, Trace, TraceStep, Verdict, Violation, Waiter, Watch,
+};
+use crate::model::LeadsTo;
+use crate::step::{Entry, Pending};
+use crate::values::AnyValue;
+use crate::{ActorId, CellId, Id, Model, Obligation, Property};
+
+/// Runs `schedule`, and tells what happened in the model's words.
+pub fn replay(model: &Model, schedule: &Schedule) -> Trace {
+    let (mut initial, mut steps) = (Vec::new(), Vec::new());
+    let ending = follow(model, || {
+        let mut replay = Replay::new(model, schedule, Some(&mut steps));
+        initial = replay.values(model.cells());
+        replay.run(schedule)
+    });
+    let actors = model
+        .actors()
+        .map(|actor| model.name(actor).to_owned())
+        .collect();
+    Trace {
+        actors,
+        initial,
+        steps,
+        ending,
+    }
+}
+
+/// The verdict on a schedule that an engine believes to break `property`: a violation only if a
+/// replay agrees.
+pub fn confirm(
+    model: &Model,
+    property: Property,
+    schedule: Schedule,
+    seed: Option<Seed>,
+) -> Verdict {
+    let property = model.property_name(property).to_owned();
+    let instead = match follow(model, || Replay::new(model, &schedule, None).run(&schedule)) {
+        Ending::Violation(violation) if violation.property == property => {
+            return Verdict::Violation(Counterexample {
+                property,
+                schedule,
+                seed,
+            });
+        }
+        Ending::Violation(violation) => format!("it breaks {}", violation.property),
+        Ending::NoViolation => "it breaks nothing".to_owned(),
+        Ending::Diverged(reason) => reason,
+    };
+    let fault =
+        format!("a violation of {property} does not replay ({instead}): is there hidden state?");
+    Verdict::Incomplete(GaveUp::ModelFault(fault))
+}
+
+fn follow(model: &Model, run: impl FnOnce() -> Ending) -> Ending {
+    let ending = model.names.in_scope(|| contain(run));
+    ending.unwrap_or_else(|fault| Ending::Diverged(fault.to_string()))
+}
+
+struct Replay<'a> {
+    model: &'a Model,
+    machine: Machine,
+    watch: Watch,
+    story: Option<&'a mut Vec<TraceStep>>,
+}
+
+/// The whole state: the cells, and where each actor stands.
+type Snapshot = (Vec<AnyValue>, Vec<Vec<Entry>>);
+
+impl<'a> Replay<'a> {
+    fn new(model: &'a Model, schedule: &Schedule, story: Option<&'a mut Vec<TraceStep>>) -> Self {
+        let endless = schedule.loop_start.is_some();
+        let mut machine = if endless {
+            Machine::with_histories(model)
+        } else {
+            Machine::new(model)
+        };
+        if story.is_some() {
+            machine.narrate();
+        }
+        Self {
+            model,
+            machine,
+            watch: Watch::default(),
+            story,
+        }
+    }
+
+    fn run(&mut self, schedule: &Schedule) -> Ending {
+        if let Some(breach) = self.watch.start(&self.machine) {
+            return Ending::Violation(self.violation(breach));
+        }
+        let decisions = &schedule.decisions;
+        let prefix = schedule
+            .loop_start
+            .unwrap_or(decisions.len())
+            .min(decisions.len());
+        if let Some(ending) = decisions[..prefix]
+            .iter()
+            .find_map(|decision| self.take(decision))
+        {
+            return ending;
+        }
+        match &decisions[prefix..] {
+            [] => self.judge_last_state(),
+            round => self.go_round(round, prefix),
+        }
+    }
+
+    /// Takes one step, and returns the ending if the execution stops there.
+    fn take(&mut self, decision: &Decision) -> Option<Ending> {
+        let Decision { actor, choices } = decision;
+        let Some(pending) = self.machine.pending(*actor) else {
+            return Some(Ending::Diverged(format!("{actor} has no step left")));
+        };
+        let attempt = self.machine.step(*actor, Choices::Exactly(choices));
+        let diverged = |why: &str| {
+            Some(Ending::Diverged(format!(
+                "{actor} stands at \"{}\" and {why}",
+                self.label(&pending)
+            )))
+        };
+        let failed = match attempt {
+            Attempt::Taken => None,
+            Attempt::Failed(breach) => Some(*breach),
+            Attempt::Blocked => return diverged("is blocked"),
+            Attempt::Impossible => return diverged("has other choices"),
+            Attempt::Exceeded(limit) => return diverged(&format!("reaches a limit: {limit}")),
+        };
+        self.tell(*actor, &pending);
+        let breach = failed.or_else(|| self.watch.after_step(&self.machine))?;
+        Some(Ending::Violation(self.violation(breach)))
+    }
+
+    fn tell(&mut self, actor: ActorId, pending: &Pending) {
+        let Some(story) = self.story.take() else {
+            return;
+        };
+        let narration = self
+            .machine
+            .stage
+            .borrow_mut()
+            .tx
+            .narration
+            .replace(Default::default());
+        let narration = narration.unwrap_or_default();
+        let notes = narration.notes.into_iter().map(|(site, text)| Note {
+            text,
+            source: site.into(),
+        });
+        story.push(TraceStep {
+            actor,
+            text: narration.headline.unwrap_or_else(|| self.label(pending)),
+            source: pending.site.into(),
+            notes: notes.collect(),
+            reads: self.names(self.machine.reads()),
+            writes: self.values(distinct(self.machine.writes().to_vec())),
+        });
+        self.story = Some(story);
+    }
+
+    /// A deadlock or an unmet obligation, if the execution cannot go on.
+    fn judge_last_state(&mut self) -> Ending {
+        let (mut waiters, mut awaited) = (Vec::new(), Vec::new());
+        for actor in self.model.actors() {
+            let Some(pending) = self.machine.pending(actor) else {
+                continue;
+            };
+            if self.machine.probe(actor, Choices::Any) != Attempt::Blocked {
+                return Ending::NoViolation;
+            }
+            let wait = self
+                .machine
+                .wait
+                .expect("a blocked step says what it waits for");
+            if !self.model.is_daemon(actor) || wait.holder.is_some() {
+                let (step, reason) = (self.label(&pending), wait.reason.to_owned());
+                waiters.push(Waiter {
+                    actor,
+                    step,
+                    reason,
+                    holder: wait.holder,
+                    source: pending.site.into(),
+                });
+                awaited.extend(self.machine.reads());
+            }
+        }
+        let Some(mut breach) = self.machine.finish() else {
+            return Ending::NoViolation;
+        };
+        breach.evidence.extend(awaited);
+        Ending::Violation(Violation {
+            cycle: wait_cycle(&waiters),
+            waiters,
+            ..self.violation(breach)
+        })
+    }
+
+    /// A violation if `round` ends where it began, with one obligation pending all the way.
+    fn go_round(&mut self, round: &[Decision], loop_start: usize) -> Ending {
+        let before = self.snapshot();
+        let mut owed: Vec<&LeadsTo> = self.model.leads_tos().collect();
+        for decision in round {
+            if let Some(ending) = self.take(decision) {
+                return ending;
+            }
+            owed.retain(|owed| self.machine.inspect(&owed.obligation) == Obligation::Pending);
+        }
+        if self.snapshot() != before {
+            return Ending::Diverged(
+                "the loop does not end in the state in which it began".to_owned(),
+            );
+        }
+        let Some(owed) = owed.first() else {
+            return Ending::NoViolation;
+        };
+        self.machine.inspect(&owed.obligation);
+        let (message, evidence) = (owed.failure.clone(), self.machine.reads());
+        let violation = self.violation(Breach {
+            property: owed.property,
+            message,
+            evidence,
+        });
+        Ending::Violation(Violation {
+            loop_start: Some(loop_start),
+            ..violation
+        })
+    }
+
+    fn snapshot(&self) -> Snapshot {
+        let stage = self.machine.stage.borrow();
+        let cells = self
+            .model
+            .cells()
+            .map(|cell| stage.tx.get_any(cell))
+            .collect();
+        (
+            cells,
+            stage
+                .histories
+                .iter()
+                .map(|history| history.entries.clone())
+                .collect(),
+        )
+    }
+
+    fn violation(&self, breach: Breach) -> Violation {
+        Violation {
+            property: self.model.property_name(breach.property).to_owned(),
+            message: breach.message,
+            evidence: self.names(breach.evidence),
+            waiters: Vec::new(),
+            cycle: Vec::new(),
+            loop_start: None,
+        }
+    }
+
+    fn label(&self, step: &Pending) -> String {
+        match step.subject {
+            Some(cell) => format!("{} {}", step.label, self.model.cell_name(cell)),
+            None => step.label.to_owned(),
+        }
+    }
+
+    fn names(&self, cells: Vec<CellId>) -> Vec<String> {
+        distinct(cells)
+            .map(|cell| self.model.cell_name(cell))
+            .collect()
+    }
+
+    fn values(&self, cells: impl Iterator<Item = CellId>) -> Vec<CellValue> {
+        let value = |cell| format!("{:?}", self.machine.tx().get_any(cell));
+        cells
+            .map(|cell| CellValue {
+                cell: self.model.cell_name(cell),
+                value: value(cell),
+            })
+            .collect()
+    }
+}
+
+fn distinct(cells: Vec<CellId>) -> impl Iterator<Item = CellId> {
+    let mut seen = FxHashSet::default();
+    cells.into_iter().filter(move |&cell| seen.insert(cell))
+}
+
+/// Some actors of which each waits for the next, starting at the lowest.
+fn wait_cycle(waiters: &[Waiter]) -> Vec<ActorId> {
+    let node = |actor: ActorId| NodeIndex::<u32>::new(actor.index());
+    let edges = waiters
+        .iter()
+        .filter_map(|waiter| Some((node(waiter.actor), node(waiter.holder?))));
+    let waits_for = DiGraph::<(), ()>::from_edges(edges);
+    let is_cycle =
+        |nodes: &Vec<NodeIndex>| nodes.len() > 1 || waits_for.contains_edge(nodes[0], nodes[0]);
+    let Some(members) = kosaraju_scc(&waits_for).into_iter().find(is_cycle) else {
+        return Vec::new();
+    };
+    // An actor waits for at most one other, so following the edges goes round the component.
+    let round = std::iter::successors(members.iter().min().copied(), |&at| {
+        waits_for.neighbors(at).next()
+    });
+    round
+        .take(members.len())
+        .map(|at| ActorId::new(at.index()))
+        .collect()
+}

@@ -1,0 +1,186 @@
+//! A model: its cells, actors and properties, which every engine runs alike.
+
+mod builder;
+mod cell;
+mod property;
+mod site;
+
+use std::any::TypeId;
+use std::sync::Arc;
+
+pub use builder::{Member, ModelBuilder};
+pub use cell::{Cell, CellId, Cells};
+pub use property::{Counter, DEADLOCK, Obligation, Property, Witness};
+pub(crate) use property::{Invariant, LeadsTo};
+use serde::{Deserialize, Serialize};
+pub use site::{Protection, ProtectionKind, Site};
+
+use crate::step::{Buffer, Column};
+use crate::values::{Label, Names};
+use crate::{Actor, ActorId, Id, Steps, View};
+
+/// How stores become visible to other actors.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum MemoryModel {
+    /// Sequential consistency: at once.
+    #[default]
+    Sc,
+    /// Total store order, as on x86: later, in the order in which they were made.
+    Tso,
+    /// Partial store order: later, and in order only for the same cell or across a release.
+    Pso,
+}
+
+/// A finished model, cheap to clone. Make one with [`ModelBuilder`].
+#[derive(Clone)]
+pub struct Model {
+    pub(crate) parts: Arc<Parts>,
+    pub(crate) names: Arc<Names>,
+    checked: Arc<[bool]>,
+    pub(crate) disabled: Option<Protection>,
+}
+
+type Observer = Box<dyn Fn(&View) -> String + Send + Sync>;
+
+/// Everything that the builder collects, but for the names.
+#[derive(Default)]
+pub(crate) struct Parts {
+    pub memory_model: MemoryModel,
+    pub families: Vec<Family>,
+    /// The index in `families` of each cell.
+    pub family_of: Vec<u32>,
+    pub actors: Vec<Script>,
+    pub properties: Vec<String>,
+    pub invariants: Vec<Invariant>,
+    pub leads_tos: Vec<LeadsTo>,
+    pub witnesses: Vec<String>,
+    pub counters: Vec<String>,
+    pub symmetries: Vec<Vec<Member>>,
+    pub observer: Option<Observer>,
+    /// Present unless memory is sequentially consistent.
+    pub buffers: Option<Cells<ActorId, Buffer>>,
+}
+
+/// One cell, or one for each id of a type.
+pub(crate) struct Family {
+    pub name: String,
+    pub indexed_by: Option<TypeId>,
+    pub first: CellId,
+    pub ghost: bool,
+    pub initial: Box<dyn Column>,
+}
+
+/// What an actor runs.
+pub(crate) struct Script {
+    pub start: Box<dyn Fn(Actor) -> Steps<'static> + Send + Sync>,
+    pub daemon: bool,
+}
+
+impl Model {
+    /// Its actors, the flushers of store buffers included.
+    pub fn actors(&self) -> impl ExactSizeIterator<Item = ActorId> + Clone + use<> {
+        (0..self.parts.actors.len()).map(ActorId::new)
+    }
+
+    /// Whether `actor` may stay blocked for ever without that being a deadlock.
+    pub fn is_daemon(&self, actor: ActorId) -> bool {
+        self.parts.actors[actor.index()].daemon
+    }
+
+    /// Its cells.
+    pub fn cells(&self) -> impl ExactSizeIterator<Item = CellId> + Clone + use<> {
+        (0..self.parts.family_of.len()).map(CellId::new)
+    }
+
+    /// How its stores become visible.
+    pub fn memory_model(&self) -> MemoryModel {
+        self.parts.memory_model
+    }
+
+    /// The names of its properties, [`DEADLOCK`] first.
+    pub fn properties(&self) -> &[String] {
+        &self.parts.properties
+    }
+
+    /// The names of its witnesses.
+    pub fn witnesses(&self) -> &[String] {
+        &self.parts.witnesses
+    }
+
+    /// The name of `id`, or an empty one if the model never named it.
+    pub fn name(&self, id: impl Id) -> &str {
+        self.names.get(Label::of(id)).unwrap_or_default()
+    }
+
+    /// The name of `cell`: `halted`, or `stack[carrier-1]` for one of an array.
+    pub fn cell_name(&self, cell: CellId) -> String {
+        self.parts.cell_name(cell, &self.names)
+    }
+
+    /// The same model, in which only the properties that `wanted` accepts can fail.
+    #[must_use]
+    pub fn checking(&self, wanted: impl Fn(&str) -> bool) -> Self {
+        let checked = self.properties().iter().map(|name| wanted(name)).collect();
+        Self {
+            checked,
+            ..self.clone()
+        }
+    }
+
+    /// The same model, in which one lock, fence, wait or store does nothing.
+    #[must_use]
+    pub fn without(&self, protection: Protection) -> Self {
+        Self {
+            disabled: Some(protection),
+            ..self.clone()
+        }
+    }
+
+    pub(crate) fn checks(&self, property: Property) -> bool {
+        self.checked[property.0]
+    }
+
+    pub(crate) fn property_name(&self, property: Property) -> &str {
+        &self.parts.properties[property.0]
+    }
+
+    pub(crate) fn invariants(&self) -> impl Iterator<Item = &Invariant> {
+        self.parts
+            .invariants
+            .iter()
+            .filter(|invariant| self.checks(invariant.property))
+    }
+
+    pub(crate) fn leads_tos(&self) -> impl Iterator<Item = &LeadsTo> {
+        self.parts
+            .leads_tos
+            .iter()
+            .filter(|leads_to| self.checks(leads_to.property))
+    }
+
+    /// The family of `cell`, and its index there.
+    pub(crate) fn locate(&self, cell: CellId) -> (usize, usize) {
+        self.parts.locate(cell)
+    }
+}
+
+impl Parts {
+    fn cell_name(&self, cell: CellId, names: &Names) -> String {
+        let (family, index) = self.locate(cell);
+        let family = &self.families[family];
+        let label = family.indexed_by.map(|kind| Label {
+            kind,
+            index: index as u32,
+        });
+        match label.and_then(|label| names.get(label)) {
+            Some(id) => format!("{}[{id}]", family.name),
+            None => family.name.clone(),
+        }
+    }
+
+    fn locate(&self, cell: CellId) -> (usize, usize) {
+        let family = self.family_of[cell.index()] as usize;
+        (family, cell.index() - self.families[family].first.index())
+    }
+}

@@ -1,0 +1,200 @@
+//! Weak memory. A store buffer is an ordinary cell and its flusher an ordinary actor, so no engine
+//! knows of them.
+
+use std::fmt::{self, Debug};
+
+use super::Fencing;
+use crate::values::{AnyValue, Renamer, Structural};
+use crate::{Actor, ActorId, Cell, CellId, MemoryModel, ModelBuilder, StepResult, Tx, Value, note};
+
+/// Past this, a loop is storing without ever fencing, and the search would never end.
+const CAPACITY: usize = 64;
+
+/// Whether a store may overtake its actor's earlier ones under partial store order.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) enum Order {
+    Relaxed,
+    Release,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Store {
+    cell: CellId,
+    value: AnyValue,
+    order: Order,
+    /// A store fence follows: no later store may leave before this and all earlier ones have.
+    fenced: bool,
+}
+
+/// An actor's stores that have not reached memory, oldest first.
+#[derive(Clone, PartialEq, Eq, Hash, Default)]
+pub(crate) struct Buffer(Vec<Store>);
+
+impl Buffer {
+    #[inline]
+    pub fn newest(&self, cell: CellId) -> Option<&AnyValue> {
+        self.0
+            .iter()
+            .rfind(|store| store.cell == cell)
+            .map(|store| &store.value)
+    }
+
+    fn may_leave(&self, position: usize, memory_model: MemoryModel) -> bool {
+        let store = &self.0[position];
+        let overtakes = memory_model == MemoryModel::Pso && store.order == Order::Relaxed;
+        self.0[..position]
+            .iter()
+            .all(|older| overtakes && older.cell != store.cell && !older.fenced)
+    }
+
+    fn take(&mut self, position: usize) -> Store {
+        let store = self.0.remove(position);
+        // The fence still stands behind the stores that this one overtook.
+        if let Some(older) = self.0[..position].last_mut() {
+            older.fenced |= store.fenced;
+        }
+        store
+    }
+}
+
+impl Debug for Buffer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map()
+            .entries(self.0.iter().map(|store| (store.cell, &store.value)))
+            .finish()
+    }
+}
+
+impl Structural for Buffer {
+    /// The checker uses no symmetry under weak memory.
+    fn rename(&mut self, _: &mut Renamer<'_>) {}
+}
+
+impl Tx {
+    #[inline]
+    fn buffer_of(&self, actor: ActorId) -> Option<Cell<Buffer>> {
+        self.model.parts.buffers.map(|buffers| buffers.at(actor))
+    }
+
+    /// Prepares memory for the step that is about to run.
+    #[inline]
+    pub(super) fn open(&mut self, fencing: Fencing) -> StepResult {
+        let Some(buffer) = self.buffer_of(self.actor) else {
+            return Ok(());
+        };
+        match fencing {
+            Fencing::Full => self.await_flush(self.actor)?,
+            Fencing::Acquire | Fencing::None => self.view.unflushed = self.get(buffer),
+        }
+        Ok(())
+    }
+
+    /// Blocks a step whose direct writes may not overtake its actor's buffered stores.
+    #[inline]
+    pub(super) fn close(&mut self, fencing: Fencing) -> StepResult {
+        if self.unflushed.0.is_empty() {
+            return Ok(());
+        }
+        let unflushed = std::mem::take(&mut self.view.unflushed);
+        // On x86 any locked instruction is a full fence.
+        let locked = fencing == Fencing::Acquire && self.model.memory_model() == MemoryModel::Tso;
+        let fenced = unflushed.0.iter().any(|store| store.fenced);
+        let overtakes = |&cell: &CellId| {
+            let ghost = self.model.parts.families[self.model.locate(cell).0].ghost;
+            !ghost && (locked || fenced || unflushed.newest(cell).is_some())
+        };
+        if self.writes.iter().any(overtakes) {
+            return self.block("its store buffer to drain");
+        }
+        Ok(())
+    }
+
+    pub(crate) fn await_flush(&self, actor: ActorId) -> StepResult {
+        match self.buffer_of(actor) {
+            Some(buffer) if !self.peek(buffer).0.is_empty() => {
+                self.block("a store buffer to drain")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Stores through the actor's buffer, if it has one.
+    #[inline]
+    pub(crate) fn store<T: Value>(&mut self, cell: Cell<T>, value: T, order: Order) -> StepResult {
+        match self.buffer_of(self.actor) {
+            Some(buffer) if !self.is_ghost(cell) => {
+                let value = AnyValue::new(value);
+                self.enqueue(
+                    buffer,
+                    Store {
+                        cell: cell.id,
+                        value,
+                        order,
+                        fenced: false,
+                    },
+                )
+            }
+            _ => {
+                self.write(cell, value);
+                Ok(())
+            }
+        }
+    }
+
+    fn enqueue(&mut self, buffer: Cell<Buffer>, store: Store) -> StepResult {
+        let mut stores = self.get(buffer);
+        if stores.0.len() == CAPACITY {
+            return self.exceed("a store buffer holds at most 64 stores");
+        }
+        stores.0.push(store);
+        self.write(buffer, stores);
+        note!(self, "the store enters its store buffer");
+        Ok(())
+    }
+
+    pub(super) fn fence_stores(&mut self) {
+        let Some(buffer) = self.buffer_of(self.actor) else {
+            return;
+        };
+        let mut stores = self.get(buffer);
+        if let Some(newest) = stores.0.last_mut() {
+            newest.fenced = true;
+            self.write(buffer, stores);
+        }
+    }
+
+    fn flush_one(&mut self, owner: ActorId) -> StepResult {
+        let buffer = self.buffer_of(owner).expect("a flusher has a buffer");
+        let mut stores = self.get(buffer);
+        let memory_model = self.model.memory_model();
+        let ready: Vec<usize> = (0..stores.0.len())
+            .filter(|&at| stores.may_leave(at, memory_model))
+            .collect();
+        let Store { cell, value, .. } = stores.take(self.choose(&ready)?);
+        self.write(buffer, stores);
+        self.write_any(cell, &value);
+        self.headline(|model| {
+            format!(
+                "the store {} = {value:?} leaves the buffer for memory",
+                model.cell_name(cell)
+            )
+        });
+        Ok(())
+    }
+}
+
+/// Gives each actor a buffer, and a daemon that empties it.
+pub(crate) fn add_store_buffers(model: &mut ModelBuilder) {
+    for owner in model.ids::<ActorId>() {
+        let name = format!("{}'s store buffer", model.name(owner));
+        model.daemon(name, async move |me: &mut Actor| {
+            me.forever(async |me| {
+                me.ghost("flushes a store", |tx| tx.flush_one(owner))
+                    .fair()
+                    .await
+            })
+            .await;
+        });
+    }
+    model.parts.buffers = Some(model.ghost_cells("store buffer", |_| Buffer::default()));
+}

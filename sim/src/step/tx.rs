@@ -1,0 +1,326 @@
+//! The inside of an atomic step.
+
+use std::any::Any;
+use std::fmt::Arguments;
+use std::ops::Deref;
+
+use super::view::FOREIGN_CELL;
+use super::{Chooser, Values};
+use crate::values::AnyValue;
+use crate::{
+    ActorId, Cell, CellId, Counter, Id, IdSet, Model, Property, Protection, ProtectionKind, Site,
+    Value, View, Witness,
+};
+
+/// How the body of a step ends. Pass a [`Stop`] on with `?`.
+pub type StepResult<T = ()> = Result<T, Stop>;
+
+/// Why a step did not happen: it is blocked, or it broke a property.
+#[derive(Debug)]
+pub struct Stop(pub(crate) Cause);
+
+#[derive(Debug)]
+pub(crate) enum Cause {
+    Blocked(Wait),
+    Failed(Property, Box<str>),
+    Limit(&'static str),
+}
+
+/// What a blocked step waits for.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Wait {
+    pub reason: &'static str,
+    pub holder: Option<ActorId>,
+}
+
+/// What a step said of itself.
+#[derive(Default)]
+pub(crate) struct Narration {
+    /// Takes the place of the step's label.
+    pub headline: Option<String>,
+    pub notes: Vec<(Site, String)>,
+}
+
+/// One atomic step under way. It reads through [`View`].
+///
+/// If the step blocks, everything it has done is taken back, so it may write before it waits.
+pub struct Tx {
+    pub(crate) view: View,
+    pub(crate) actor: ActorId,
+    pub(crate) chooser: Chooser,
+    /// In order, with repeats.
+    pub(crate) writes: Vec<CellId>,
+    /// The families with writes that are neither committed nor rolled back.
+    dirty: Vec<u32>,
+    pub(crate) witnesses: Vec<Witness>,
+    pub(crate) costs: Vec<(Counter, u64)>,
+    /// Collected only when present.
+    pub(crate) protections: Option<Vec<Protection>>,
+    /// Collected only when present.
+    pub(crate) narration: Option<Narration>,
+}
+
+impl Deref for Tx {
+    type Target = View;
+
+    #[inline]
+    fn deref(&self) -> &View {
+        &self.view
+    }
+}
+
+impl Tx {
+    /// The actor that takes this step.
+    pub fn actor(&self) -> ActorId {
+        self.actor
+    }
+
+    /// Writes `value` to `cell`.
+    #[inline]
+    #[track_caller]
+    pub fn set<T: Value>(&mut self, cell: Cell<T>, value: T) {
+        if self.may_store(cell, Site::here()) {
+            self.write(cell, value);
+        }
+    }
+
+    /// Changes what `cell` holds.
+    #[inline]
+    #[track_caller]
+    pub fn modify<T: Value, R>(&mut self, cell: Cell<T>, change: impl FnOnce(&mut T) -> R) -> R {
+        let mut value = self.get(cell);
+        let result = change(&mut value);
+        self.set(cell, value);
+        result
+    }
+
+    /// Writes `value` to `cell`, and returns what it held.
+    #[inline]
+    #[track_caller]
+    pub fn replace<T: Value>(&mut self, cell: Cell<T>, value: T) -> T {
+        let old = self.get(cell);
+        self.set(cell, value);
+        old
+    }
+
+    /// Blocks the step unless `condition` holds. `reason` completes "waits for …".
+    #[inline]
+    #[track_caller]
+    pub fn require(&mut self, condition: bool, reason: &'static str) -> StepResult {
+        self.require_at(
+            condition,
+            Wait {
+                reason,
+                holder: None,
+            },
+            Site::here(),
+        )
+    }
+
+    /// Blocks the step while there is a `holder`, whom a deadlock report then names.
+    #[inline]
+    #[track_caller]
+    pub fn require_free(&mut self, holder: Option<ActorId>, reason: &'static str) -> StepResult {
+        self.require_at(holder.is_none(), Wait { reason, holder }, Site::here())
+    }
+
+    /// Blocks the step because it has nothing to do yet. Unlike [`require`](Self::require), this is
+    /// no protection that mutation could switch off.
+    pub fn block<T>(&self, reason: &'static str) -> StepResult<T> {
+        Err(Stop(Cause::Blocked(Wait {
+            reason,
+            holder: None,
+        })))
+    }
+
+    /// Gives up because the model has no room for this execution: it is out of addresses, say. The
+    /// verdict is then `incomplete` at best, where blocking would have hidden the execution.
+    pub fn exceed<T>(&self, limit: &'static str) -> StepResult<T> {
+        Err(Stop(Cause::Limit(limit)))
+    }
+
+    /// Breaks `property` if it is being checked. [`ensure!`](crate::ensure) is shorter.
+    pub fn fail(&self, property: Property, message: Arguments<'_>) -> StepResult {
+        if !self.model.checks(property) {
+            return Ok(());
+        }
+        Err(Stop(Cause::Failed(
+            property,
+            self.model.names.in_scope(|| message.to_string().into()),
+        )))
+    }
+
+    /// Any one of `options`: the engine decides. With none, the step blocks.
+    pub fn choose<T: Clone>(&mut self, options: &[T]) -> StepResult<T> {
+        Ok(options[self.choose_below(options.len(), "something to choose")?].clone())
+    }
+
+    /// Any member of the set in `cell`, which is left there. While it is empty the step blocks,
+    /// and `reason` completes "waits for …".
+    pub fn choose_member<I: Id>(
+        &mut self,
+        cell: Cell<IdSet<I>>,
+        reason: &'static str,
+    ) -> StepResult<I> {
+        let rank = self.choose_below(self.peek(cell).len(), reason)?;
+        Ok(self
+            .peek(cell)
+            .nth(rank)
+            .expect("a rank below the set's length"))
+    }
+
+    /// Either answer: the engine decides.
+    pub fn maybe(&mut self) -> bool {
+        self.chooser.choose(2, self.view.reads.get_mut().len()) == 1
+    }
+
+    /// Records that this step reached `witness`.
+    #[inline]
+    pub fn reach(&mut self, witness: Witness) {
+        self.witnesses.push(witness);
+    }
+
+    /// Adds `amount` to `counter`.
+    #[inline]
+    pub fn count(&mut self, counter: Counter, amount: usize) {
+        self.costs.push((counter, amount as u64));
+    }
+
+    /// Whether a trace is being written. If not, [`note!`](crate::note) evaluates nothing.
+    #[inline]
+    pub fn is_narrating(&self) -> bool {
+        self.narration.is_some()
+    }
+
+    /// Adds a line to the story of this step. [`note!`](crate::note) is shorter.
+    #[track_caller]
+    pub fn note(&mut self, text: String) {
+        if let Some(narration) = &mut self.narration {
+            narration.notes.push((Site::here(), text));
+        }
+    }
+}
+
+/// What the engines and the built-in steps need beyond that.
+impl Tx {
+    pub(crate) fn new(model: &Model) -> Self {
+        Self {
+            view: View::new(model),
+            actor: ActorId::new(0),
+            chooser: Chooser::default(),
+            writes: Vec::new(),
+            dirty: Vec::new(),
+            witnesses: Vec::new(),
+            costs: Vec::new(),
+            protections: None,
+            narration: None,
+        }
+    }
+
+    fn choose_below(&mut self, arity: usize, reason: &'static str) -> StepResult<usize> {
+        match arity {
+            0 => self.block(reason),
+            1 => Ok(0),
+            _ => Ok(self
+                .chooser
+                .choose(arity as u32, self.view.reads.get_mut().len())
+                as usize),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn require_at(&mut self, condition: bool, wait: Wait, site: Site) -> StepResult {
+        if self.applies(ProtectionKind::Wait, site) && !condition {
+            return Err(Stop(Cause::Blocked(wait)));
+        }
+        Ok(())
+    }
+
+    /// Notes that a protection was reached, and tells whether it is switched on.
+    #[inline]
+    pub(crate) fn applies(&mut self, kind: ProtectionKind, site: Site) -> bool {
+        let protection = Protection { site, kind };
+        if let Some(reached) = &mut self.protections {
+            reached.push(protection);
+        }
+        self.model.disabled != Some(protection)
+    }
+
+    #[inline]
+    pub(crate) fn may_store<T>(&mut self, cell: Cell<T>, site: Site) -> bool {
+        let mutating = self.protections.is_some() || self.model.disabled.is_some();
+        !mutating || self.is_ghost(cell) || self.applies(ProtectionKind::Store, site)
+    }
+
+    #[inline]
+    pub(crate) fn is_ghost<T>(&self, cell: Cell<T>) -> bool {
+        self.model.parts.families[cell.family as usize].ghost
+    }
+
+    /// A write that mutation leaves alone.
+    #[inline]
+    pub(crate) fn write<T: Value>(&mut self, cell: Cell<T>, value: T) {
+        let column: &mut dyn Any = &mut *self.view.columns[cell.family as usize];
+        column
+            .downcast_mut::<Values<T>>()
+            .expect(FOREIGN_CELL)
+            .write(cell.index as usize, value);
+        self.writes.push(cell.id);
+        self.dirty.push(cell.family);
+    }
+
+    pub(crate) fn write_any(&mut self, cell: CellId, value: &AnyValue) {
+        let (family, index) = self.model.locate(cell);
+        self.view.columns[family].write_any(index, value);
+        self.writes.push(cell);
+        self.dirty.push(family as u32);
+    }
+
+    /// Says what the step did, in place of its label.
+    #[inline]
+    pub(crate) fn headline(&mut self, text: impl FnOnce(&Model) -> String) {
+        if let Some(narration) = &mut self.narration {
+            narration.headline = Some(text(&self.view.model));
+        }
+    }
+
+    #[inline]
+    pub(crate) fn commit(&mut self) {
+        for family in self.dirty.drain(..) {
+            self.view.columns[family as usize].commit();
+        }
+    }
+
+    pub(crate) fn roll_back(&mut self) {
+        for family in self.dirty.drain(..) {
+            self.view.columns[family as usize].roll_back();
+        }
+    }
+}
+
+/// Adds a line to the story of a step: `note!(tx, "frees {body}")`.
+///
+/// Given an [`Actor`](crate::Actor), it adds the line to the step that the actor has just taken.
+/// Its arguments are evaluated only when a trace is being written.
+#[macro_export]
+macro_rules! note {
+    ($tx:expr, $($text:tt)+) => {
+        if $tx.is_narrating() {
+            let text = ::std::format!($($text)+);
+            $tx.note(text);
+        }
+    };
+}
+
+/// Asserts something within a step: `ensure!(tx, property, condition, "what is wrong")`.
+///
+/// If the property is not being checked, the step goes on.
+#[macro_export]
+macro_rules! ensure {
+    ($tx:expr, $property:expr, $condition:expr, $($message:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            $tx.fail($property, ::std::format_args!($($message)+))?;
+        }
+    };
+}

@@ -1,0 +1,70 @@
+//! A value whose type is known only at run time.
+
+use std::any::Any;
+use std::fmt::{self, Debug};
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use super::{Renamer, Structural, Value};
+
+/// Any [`Value`], cheap to clone. Values of different types are unequal.
+#[derive(Clone)]
+pub struct AnyValue(Arc<dyn Erased>);
+
+trait Erased: Any + Debug + Send + Sync {
+    fn equals(&self, other: &dyn Any) -> bool;
+    fn hash_into(&self, hasher: &mut dyn Hasher);
+    fn renamed(&self, renamer: &mut Renamer<'_>) -> AnyValue;
+}
+
+impl<T: Value> Erased for T {
+    fn equals(&self, other: &dyn Any) -> bool {
+        other.downcast_ref() == Some(self)
+    }
+
+    fn hash_into(&self, mut hasher: &mut dyn Hasher) {
+        self.hash(&mut hasher);
+    }
+
+    fn renamed(&self, renamer: &mut Renamer<'_>) -> AnyValue {
+        let mut copy = self.clone();
+        copy.rename(renamer);
+        AnyValue::new(copy)
+    }
+}
+
+impl AnyValue {
+    pub(crate) fn new<T: Value>(value: T) -> Self {
+        Self(Arc::new(value))
+    }
+
+    pub(crate) fn get<T: Value>(&self) -> Option<&T> {
+        (&*self.0 as &dyn Any).downcast_ref()
+    }
+}
+
+impl PartialEq for AnyValue {
+    fn eq(&self, other: &Self) -> bool {
+        Erased::equals(&*self.0, &*other.0)
+    }
+}
+
+impl Eq for AnyValue {}
+
+impl Hash for AnyValue {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        Erased::hash_into(&*self.0, hasher);
+    }
+}
+
+impl Debug for AnyValue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl Structural for AnyValue {
+    fn rename(&mut self, renamer: &mut Renamer<'_>) {
+        *self = Erased::renamed(&*self.0, renamer);
+    }
+}
