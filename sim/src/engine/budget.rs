@@ -46,9 +46,13 @@ pub(crate) struct Meter<'a> {
 
 impl Budget {
     pub(crate) fn start(&self) -> Meter<'_> {
+        self.since(Instant::now())
+    }
+
+    pub(crate) fn since(&self, started: Instant) -> Meter<'_> {
         Meter {
             budget: self,
-            started: Instant::now(),
+            started,
         }
     }
 
@@ -70,6 +74,10 @@ fn available_memory() -> Option<u64> {
 }
 
 impl Meter<'_> {
+    pub fn started(&self) -> Instant {
+        self.started
+    }
+
     /// Fails once time is up or the user has interrupted.
     pub fn check(&self) -> Result<(), GaveUp> {
         if self.budget.interrupt.load(Ordering::Relaxed) {

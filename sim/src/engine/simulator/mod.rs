@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use strategy::Strategy;
 
 use super::budget::Meter;
-use super::{Budget, Findings, Progress, Report, Verdict};
+use super::{Budget, Findings, GaveUp, Progress, Report, Verdict};
 use crate::Model;
 
 /// Names one execution of a model under one [`Strategy`].
@@ -42,6 +42,14 @@ impl StepBound {
     pub fn steps(self) -> u64 {
         let (Self::Budget(steps) | Self::Asked(steps)) = self;
         steps
+    }
+
+    /// What it means that an execution reached this bound.
+    pub(super) fn cut_off(self) -> Result<(), GaveUp> {
+        match self {
+            Self::Asked(_) => Ok(()),
+            Self::Budget(steps) => Err(GaveUp::Steps(steps)),
+        }
     }
 }
 
@@ -80,12 +88,24 @@ impl Default for Sampling {
 
 /// Samples executions, and reports the first seed that does not pass.
 pub fn simulate(model: &Model, sampling: &Sampling) -> Report {
+    sample(sampling, || Simulator::new(model, sampling))
+}
+
+/// Turns seeds into verdicts, on one thread.
+pub(super) trait Sampler {
+    fn run_metered(&mut self, seed: Seed, meter: &Meter<'_>) -> Verdict;
+    fn steps(&self) -> u64;
+    fn take_findings(&mut self) -> Findings;
+}
+
+/// Shares the seeds out among samplers, one for each job.
+pub(super) fn sample<S: Sampler>(sampling: &Sampling, sampler: impl Fn() -> S + Sync) -> Report {
     let queue = Queue {
         next: AtomicU64::new(0),
         end: AtomicU64::new(sampling.runs),
     };
     let meter = sampling.budget.start();
-    let work = || work(model, sampling, &queue, &meter);
+    let work = || work(sampler(), sampling, &queue, &meter);
     let shares: Vec<Share> = thread::scope(|scope| {
         let jobs = (sampling.jobs.get() as u64).min(sampling.runs);
         let others: Vec<_> = (1..jobs).map(|_| scope.spawn(work)).collect();
@@ -126,10 +146,9 @@ struct Share {
     stopped: Option<(u64, Verdict)>,
 }
 
-fn work(model: &Model, sampling: &Sampling, queue: &Queue, meter: &Meter<'_>) -> Share {
+fn work(mut sampler: impl Sampler, sampling: &Sampling, queue: &Queue, meter: &Meter<'_>) -> Share {
     // Short runs are taken in batches, or the threads would spend their time on the queue.
     let batch = (sampling.runs / (sampling.jobs.get() as u64 * 16)).clamp(1, 64);
-    let mut simulator = Simulator::new(model, sampling);
     let mut share = Share::default();
     'batches: loop {
         let first = queue.next.fetch_add(batch, Relaxed);
@@ -137,8 +156,7 @@ fn work(model: &Model, sampling: &Sampling, queue: &Queue, meter: &Meter<'_>) ->
             if run >= queue.end.load(Relaxed) {
                 break 'batches;
             }
-            let verdict =
-                simulator.run_metered(Seed(sampling.first_seed.0.wrapping_add(run)), meter);
+            let verdict = sampler.run_metered(Seed(sampling.first_seed.0.wrapping_add(run)), meter);
             share.runs += 1;
             if verdict != Verdict::NoViolation {
                 queue.end.fetch_min(run, Relaxed);
@@ -152,8 +170,8 @@ fn work(model: &Model, sampling: &Sampling, queue: &Queue, meter: &Meter<'_>) ->
         });
     }
     Share {
-        steps: simulator.steps(),
-        findings: simulator.take_findings(),
+        steps: sampler.steps(),
+        findings: sampler.take_findings(),
         ..share
     }
 }

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::strategy::{Pct, Random, Scheduler};
-use super::{Sampling, Seed, StepBound};
+use super::{Sampler, Sampling, Seed, StepBound};
 use crate::engine::budget::Meter;
 use crate::engine::fault::contain;
 use crate::engine::{
@@ -55,11 +55,6 @@ impl Simulator {
     pub fn take_findings(&mut self) -> Findings {
         self.bank_findings();
         std::mem::take(&mut self.findings)
-    }
-
-    pub(super) fn run_metered(&mut self, seed: Seed, meter: &Meter<'_>) -> Verdict {
-        self.try_run(seed, meter)
-            .unwrap_or_else(Verdict::Incomplete)
     }
 
     fn try_run(&mut self, seed: Seed, meter: &Meter<'_>) -> Result<Verdict, GaveUp> {
@@ -145,6 +140,21 @@ impl Simulator {
     }
 }
 
+impl Sampler for Simulator {
+    fn run_metered(&mut self, seed: Seed, meter: &Meter<'_>) -> Verdict {
+        self.try_run(seed, meter)
+            .unwrap_or_else(Verdict::Incomplete)
+    }
+
+    fn steps(&self) -> u64 {
+        Self::steps(self)
+    }
+
+    fn take_findings(&mut self) -> Findings {
+        Self::take_findings(self)
+    }
+}
+
 /// A machine, and an index of who is blocked on what.
 struct Execution {
     machine: Machine,
@@ -189,7 +199,7 @@ impl Execution {
             } else if self.machine.probe(actor, Choices::Any) == Attempt::Blocked {
                 Attempt::Blocked
             } else {
-                return self.cut_off();
+                return self.bound.cut_off().map(|()| None);
             };
             let failed = match attempt {
                 Attempt::Taken => None,
@@ -227,13 +237,6 @@ impl Execution {
         actors
             .filter(|&actor| !self.machine.has_ended(actor))
             .for_each(|actor| scheduler.wake(actor));
-    }
-
-    fn cut_off(&self) -> End {
-        match self.bound {
-            StepBound::Asked(_) => Ok(None),
-            StepBound::Budget(steps) => Err(GaveUp::Steps(steps)),
-        }
     }
 
     fn put_to_sleep(&mut self, actor: ActorId) {

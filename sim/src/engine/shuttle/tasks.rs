@@ -1,0 +1,96 @@
+//! The program that shuttle runs: one task for each actor, which takes a step whenever it is picked.
+
+use std::cell::RefCell;
+use std::mem::replace;
+use std::panic;
+use std::sync::Once;
+
+use shuttle::scheduler::{RoundRobinScheduler, Schedule, Scheduler, Task, TaskId};
+use shuttle::{Config, FailurePersistence, MaxSteps, Runner, thread};
+
+use super::run::Run;
+use crate::{ActorId, Id};
+
+struct Session {
+    run: Run,
+    scheduler: Box<dyn Scheduler>,
+}
+
+thread_local! {
+    /// Shuttle wants closures that are `Send`, but runs them all on the calling thread.
+    static SESSION: RefCell<Option<Session>> = const { RefCell::new(None) };
+}
+
+fn with_session<R>(work: impl FnOnce(&mut Session) -> R) -> R {
+    SESSION.with_borrow_mut(|session| work(session.as_mut().expect("shuttle runs in a session")))
+}
+
+/// Takes `run` to its end in the order that `scheduler` picks, and hands both back.
+pub(super) fn execute(run: Run, scheduler: Box<dyn Scheduler>) -> (Run, Box<dyn Scheduler>) {
+    remove_panic_hook();
+    SESSION.set(Some(Session { run, scheduler }));
+    Runner::new(ReadyOnly { started: false }, config()).run(|| {
+        for actor in with_session(|session| session.run.actors()) {
+            thread::spawn(move || actor_task(actor));
+        }
+    });
+    let Session { run, scheduler } = SESSION.take().expect("it was set above");
+    (run, scheduler)
+}
+
+fn actor_task(actor: ActorId) {
+    while !with_session(|session| session.run.is_over()) {
+        with_session(|session| session.run.take_turn(actor));
+        thread::yield_now();
+    }
+}
+
+fn config() -> Config {
+    let mut config = Config::new();
+    config.failure_persistence = FailurePersistence::None;
+    config.max_steps = MaxSteps::None;
+    config
+}
+
+/// Shuttle's first execution installs a hook that prints at every later panic, on any thread.
+fn remove_panic_hook() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        let ours = panic::take_hook();
+        Runner::new(RoundRobinScheduler::new(1), config()).run(|| {});
+        panic::set_hook(ours);
+    });
+}
+
+/// Shows the session's scheduler only the tasks whose actors may be able to step.
+struct ReadyOnly {
+    started: bool,
+}
+
+/// Tasks are numbered as they are spawned, after the main one.
+fn actor_of(task: &Task) -> Option<ActorId> {
+    usize::from(task.id()).checked_sub(1).map(ActorId::new)
+}
+
+impl Scheduler for ReadyOnly {
+    fn new_execution(&mut self) -> Option<Schedule> {
+        (!replace(&mut self.started, true)).then(Schedule::default)
+    }
+
+    fn next_task(&mut self, tasks: &[&Task], current: Option<TaskId>, _: bool) -> Option<TaskId> {
+        with_session(|Session { run, scheduler }| {
+            // Starting the tasks and letting them end are no part of the execution.
+            let main = tasks.iter().find(|task| actor_of(task).is_none());
+            if main.is_some() || run.is_over() {
+                return main.or(tasks.first()).map(|task| task.id());
+            }
+            let mut ready = tasks.to_vec();
+            ready.retain(|task| actor_of(task).is_some_and(|actor| run.is_ready(actor)));
+            scheduler.next_task(&ready, current, run.is_yielding())
+        })
+    }
+
+    fn next_u64(&mut self) -> u64 {
+        with_session(|session| session.scheduler.next_u64())
+    }
+}
