@@ -1,1 +1,15 @@
-//! The JVM models.
+//! vmrace's models of OpenJ9 and HotSpot, and the workload language that drives them.
+//!
+//! A [`runtime::Runtime`] is what a scenario names with `model = "..."`. It turns the scenario's
+//! [`workload`] and its choice of protocol revisions into a model that any engine can run.
+
+pub mod runtime;
+pub mod workload;
+
+use runtime::Catalog;
+
+/// The models that ship with vmrace.
+pub fn catalog() -> Catalog {
+    // Each VM adds a line here: `.with(openj9::OpenJ9::default())`.
+    Catalog::empty()
+}

@@ -1,0 +1,264 @@
+//! From thread groups as written to a [`Workload`]: naming the threads and parsing their scripts.
+
+use super::names::check_new_name;
+use super::operands::Members;
+use super::unroll::{Effects, Parsed, Shape, Unroller};
+use super::{
+    Group, GroupId, HandleId, Language, Names, Operands, Script, Statement, ThreadGroup, ThreadId,
+    ThreadKind, Workload, limits,
+};
+use crate::runtime::{InputError, Location};
+use std::collections::{BTreeMap, BTreeSet};
+use vmrace_sim::{Id, ModelBuilder};
+
+impl<Op: 'static> Language<Op> {
+    /// Checks and compiles `groups`, and gives `model` the name of every id that they mention.
+    ///
+    /// # Errors
+    /// At the first statement or group that is wrong or past one of the [`limits`].
+    pub fn compile(
+        &self,
+        groups: &[ThreadGroup],
+        model: &mut ModelBuilder,
+    ) -> Result<Workload<Op>, InputError> {
+        let groups = self.with_carrier(groups)?;
+        let mut names = self.predefined.clone();
+        let roster = name_threads(&groups, &mut names)?;
+        let mut statements_left = limits::STATEMENTS;
+        let mut compiled = Vec::new();
+        for (index, group) in groups.iter().enumerate() {
+            let parser = Parser {
+                language: self,
+                kind: group.kind,
+                roster: &roster,
+                first_handle: names.count::<HandleId>(),
+                names: &mut names,
+                operations: Vec::new(),
+            };
+            compiled.push(Group {
+                id: GroupId::new(index),
+                kind: group.kind,
+                script: parser.script(group, &Location::group(index), &mut statements_left)?,
+                threads: roster[index].threads.clone(),
+            });
+        }
+        names.declare(model);
+        Ok(Workload {
+            groups: compiled,
+            names,
+        })
+    }
+
+    /// Makes sure that someone runs the virtual threads.
+    fn with_carrier(&self, groups: &[ThreadGroup]) -> Result<Vec<ThreadGroup>, InputError> {
+        if groups.is_empty() {
+            return Err(InputError::new("there are no threads").at(Location::of("threads")));
+        }
+        let mut groups = groups.to_vec();
+        if !groups.iter().any(|group| group.kind.is_carried()) || self.recognise("serve").is_err() {
+            return Ok(groups);
+        }
+        let serving = |group: &ThreadGroup| {
+            group.kind == ThreadKind::Carrier && group.run.as_deref().is_none_or(serves)
+        };
+        match groups
+            .iter()
+            .position(|group| group.kind == ThreadKind::Carrier)
+        {
+            None => groups.push(ThreadGroup::carrier(["serve"])),
+            Some(_) if groups.iter().any(serving) => {}
+            Some(carrier) => {
+                return Err(InputError::new("no carrier runs the virtual threads")
+                    .help("add `serve` to this script")
+                    .at(Location::group(carrier).join("run")));
+            }
+        }
+        Ok(groups)
+    }
+}
+
+fn serves(script: &[Statement]) -> bool {
+    script.iter().any(|statement| match statement {
+        // The parser has the last word on spelling; this only has to notice a script without any.
+        Statement::Operation(text) => text.to_ascii_lowercase().contains("serve"),
+        Statement::Sequence(inner)
+        | Statement::Repeat { run: inner, .. }
+        | Statement::Forever { forever: inner }
+        | Statement::Any { any: inner } => serves(inner),
+    })
+}
+
+fn name_threads(groups: &[ThreadGroup], names: &mut Names) -> Result<Vec<Members>, InputError> {
+    let mut roster = Vec::new();
+    let mut taken = BTreeSet::new();
+    let mut numbered: BTreeMap<&str, usize> = BTreeMap::new();
+    for (index, group) in groups.iter().enumerate() {
+        let place = Location::group(index);
+        let first = names.count::<ThreadId>();
+        check_count(group.count, first).map_err(|error| error.at(place.join("count")))?;
+        let name = group.name.as_deref().map(str::trim);
+        if let Some(name) = name {
+            check_group_name(name, &roster).map_err(|error| error.at(place.join("name")))?;
+        }
+        let stem = name.unwrap_or(group.kind.name());
+        names.push::<GroupId>(stem.to_owned());
+        for _ in 0..group.count {
+            let number = numbered.entry(stem).and_modify(|it| *it += 1).or_insert(1);
+            let thread = match name {
+                Some(name) if group.count == 1 => name.to_owned(),
+                _ => format!("{stem}-{number}"),
+            };
+            if !taken.insert(thread.to_ascii_lowercase()) {
+                let error = InputError::new(format!("two threads are called `{thread}`"));
+                return Err(error.at(place.join("name")));
+            }
+            names.push::<ThreadId>(thread);
+        }
+        roster.push(Members {
+            name: name.map(str::to_owned),
+            kind: group.kind,
+            threads: first..first + group.count,
+        });
+    }
+    Ok(roster)
+}
+
+fn check_count(count: usize, earlier: usize) -> Result<(), InputError> {
+    if count == 0 {
+        return Err(InputError::new("a group has no threads").help("`count` is at least 1"));
+    }
+    if count > limits::THREADS - earlier {
+        let limit = limits::THREADS;
+        return Err(InputError::new(format!(
+            "the workload is past the limit of {limit} threads"
+        )));
+    }
+    Ok(())
+}
+
+fn check_group_name(name: &str, roster: &[Members]) -> Result<(), InputError> {
+    let known: Vec<String> = roster.iter().filter_map(|it| it.name.clone()).collect();
+    if known.iter().any(|known| known == name) {
+        return Err(InputError::new(format!("two groups are called `{name}`")));
+    }
+    check_new_name(name, &known)
+}
+
+/// Reads one group's script.
+struct Parser<'a, Op> {
+    language: &'a Language<Op>,
+    kind: ThreadKind,
+    roster: &'a [Members],
+    names: &'a mut Names,
+    first_handle: usize,
+    operations: Vec<(Op, Location)>,
+}
+
+impl<Op: 'static> Parser<'_, Op> {
+    fn script(
+        mut self,
+        group: &ThreadGroup,
+        place: &Location,
+        statements_left: &mut usize,
+    ) -> Result<Script<Op>, InputError> {
+        if !self.language.kinds.contains(&group.kind) {
+            let error = format!("this model has no {} threads", group.kind.name());
+            return Err(InputError::new(error).at(place.join("kind")));
+        }
+        let serve = ["serve".into()];
+        let statements = match &group.run {
+            Some(statements) => statements.as_slice(),
+            None if group.kind == ThreadKind::Carrier => &serve,
+            None => {
+                let error = format!("a {} thread needs a script", group.kind.name());
+                return Err(InputError::new(error)
+                    .help("add `run = [...]`")
+                    .at(place.clone()));
+            }
+        };
+        let place = place.join("run");
+        let body = self.list(statements, &place, 0)?;
+        let handles = self.first_handle..self.names.count::<HandleId>();
+        let handle_names = self.names.of::<HandleId>()[handles.clone()].to_vec();
+        let mut unroller = Unroller::new(handle_names, statements_left);
+        let mut ways = unroller.start(&body)?;
+        if ways.leave_frames() {
+            let unwind = self.statement(&"return".into(), place, 0)?;
+            ways = unroller.unwind(ways, &unwind)?;
+        }
+        Ok(unroller.finish(ways, self.operations, handles))
+    }
+
+    fn list(
+        &mut self,
+        statements: &[Statement],
+        place: &Location,
+        depth: usize,
+    ) -> Result<Vec<Parsed>, InputError> {
+        if depth > limits::NESTING {
+            let error = format!("a script is nested more than {} deep", limits::NESTING);
+            return Err(InputError::new(error).at(place.clone()));
+        }
+        (statements.iter().enumerate())
+            .map(|(index, statement)| self.statement(statement, place.join(index), depth + 1))
+            .collect()
+    }
+
+    fn statement(
+        &mut self,
+        statement: &Statement,
+        place: Location,
+        depth: usize,
+    ) -> Result<Parsed, InputError> {
+        let shape = match statement {
+            Statement::Operation(text) => {
+                Shape::Run((self.operation(text, &place)).map_err(|it| it.at(place.clone()))?)
+            }
+            Statement::Sequence(inner) => Shape::Repeat(1, self.list(inner, &place, depth)?),
+            Statement::Repeat { repeat: 0, .. } => {
+                let error = InputError::new("`repeat` is at least 1");
+                return Err(error.at(place.join("repeat")));
+            }
+            Statement::Repeat { repeat, run } => {
+                Shape::Repeat(*repeat, self.list(run, &place.join("run"), depth)?)
+            }
+            Statement::Forever { forever } => {
+                Shape::Forever(self.list(forever, &place.join("forever"), depth)?)
+            }
+            Statement::Any { any } if any.is_empty() => {
+                return Err(InputError::new("`any` has no alternatives").at(place));
+            }
+            Statement::Any { any } => Shape::Any(self.list(any, &place.join("any"), depth)?),
+        };
+        Ok(Parsed { shape, place })
+    }
+
+    fn operation(&mut self, text: &str, place: &Location) -> Result<Effects, InputError> {
+        let (operation, words) = self.language.recognise(text)?;
+        let usage = operation.usage;
+        if !usage.kinds.contains(&self.kind) {
+            let allowed: Vec<&str> = (usage.kinds.iter())
+                .filter(|kind| self.language.kinds.contains(kind))
+                .map(|kind| kind.name())
+                .collect();
+            let error = format!("a {} thread cannot `{}`", self.kind.name(), text.trim());
+            let help = format!("that is for {} threads", allowed.join(" and "));
+            return Err(InputError::new(error).help(help));
+        }
+        let mut operands = Operands {
+            words: words.into_iter(),
+            names: self.names,
+            roster: self.roster,
+            first_handle: self.first_handle,
+            handle_uses: Vec::new(),
+        };
+        let op = (operation.construct)(&mut operands)?;
+        self.operations.push((op, place.clone()));
+        Ok(Effects {
+            operation: self.operations.len() - 1,
+            syntax: usage.syntax,
+            frames: operation.frames,
+            handles: operands.handle_uses,
+        })
+    }
+}

@@ -1,0 +1,149 @@
+//! The workload language: which threads there are, and what each does.
+//!
+//! A scenario's `[[threads]]` tables are [`ThreadGroup`]s. A VM describes the operations that it
+//! understands as a [`Language`], which compiles the groups into a [`Workload`] over the VM's own
+//! operation enum. All threads of a group share one [`Script`]; a thread's progress through it is
+//! one [`Position`].
+//!
+//! ```
+//! use vmrace_models::workload::*;
+//! use vmrace_sim::ModelBuilder;
+//!
+//! #[derive(Clone, Debug, PartialEq)]
+//! enum Op {
+//!     Core(CoreOp),
+//!     Inspect(ThreadId),
+//! }
+//!
+//! let language = Language::core(Op::Core).with(
+//!     Operation::new("inspect <thread>", "Walk another thread's stack.", |words| {
+//!         Ok(Op::Inspect(words.thread()?))
+//!     })
+//!     .only(&[ThreadKind::Platform]),
+//! );
+//! let threads = [
+//!     ThreadGroup::virtual_thread(["call A.m", "yield"]).named("worker"),
+//!     ThreadGroup::platform(["inspect worker"]),
+//! ];
+//! let workload = language.compile(&threads, &mut ModelBuilder::new())?;
+//!
+//! let names: Vec<_> = workload.threads().map(|thread| thread.name).collect();
+//! assert_eq!(names, ["worker", "platform-1", "carrier-1"]);
+//! let script = &workload.groups()[0].script;
+//! assert!(matches!(script.at(script.start()), Next::Run(Op::Core(CoreOp::Call(_)), _)));
+//! # Ok::<(), vmrace_models::runtime::InputError>(())
+//! ```
+
+mod compile;
+mod core_ops;
+mod language;
+pub mod limits;
+mod names;
+mod operands;
+mod script;
+mod source;
+#[cfg(test)]
+mod tests;
+mod unroll;
+
+pub use core_ops::{Collection, CoreOp};
+pub use language::{FrameUse, Language, Operation, Usage};
+pub use names::{ClassId, GroupId, HandleId, MethodId, Names, SignalId, ThreadId};
+pub use operands::Operands;
+pub use script::{Next, Position, Script};
+pub use source::{Statement, ThreadGroup, ThreadKind};
+
+use crate::runtime::Location;
+use std::ops::Range;
+use vmrace_sim::Id;
+
+/// Thread groups whose scripts have been checked and compiled into operations of type `Op`.
+pub struct Workload<Op> {
+    groups: Vec<Group<Op>>,
+    names: Names,
+}
+
+/// Threads that run the same script.
+pub struct Group<Op> {
+    /// Its index in [`Workload::groups`], which is also that of its `[[threads]]` table.
+    pub id: GroupId,
+    /// What its threads are.
+    pub kind: ThreadKind,
+    /// What each of them does.
+    pub script: Script<Op>,
+    threads: Range<usize>,
+}
+
+/// One thread of a [`Workload`].
+pub struct Thread<'a, Op> {
+    /// Its number among all threads, of whatever kind.
+    pub id: ThreadId,
+    /// `virtual-3`, or its group's name, with a number if the group has several threads.
+    pub name: &'a str,
+    /// Its kind and script.
+    pub group: &'a Group<Op>,
+}
+
+impl<Op> Group<Op> {
+    /// The group's threads.
+    pub fn threads(&self) -> impl ExactSizeIterator<Item = ThreadId> + use<Op> {
+        self.threads.clone().map(ThreadId::new)
+    }
+}
+
+impl<Op> Workload<Op> {
+    /// The groups in the scenario's order, then the carrier that it left unsaid, if any.
+    pub fn groups(&self) -> &[Group<Op>] {
+        &self.groups
+    }
+
+    /// The group that `thread` belongs to.
+    pub fn group_of(&self, thread: ThreadId) -> &Group<Op> {
+        let earlier = |group: &Group<Op>| group.threads.end <= thread.index();
+        &self.groups[self.groups.partition_point(earlier)]
+    }
+
+    /// Every thread, in the order of their ids.
+    pub fn threads(&self) -> impl Iterator<Item = Thread<'_, Op>> {
+        self.groups.iter().flat_map(move |group| {
+            group.threads().map(move |id| Thread {
+                id,
+                name: self.names.name(id),
+                group,
+            })
+        })
+    }
+
+    /// The threads of one kind.
+    pub fn threads_of(&self, kind: ThreadKind) -> impl Iterator<Item = Thread<'_, Op>> {
+        self.threads().filter(move |it| it.group.kind == kind)
+    }
+
+    /// The classes, methods, signals and other things that the scripts name.
+    pub fn names(&self) -> &Names {
+        &self.names
+    }
+
+    /// Every operation as written, with its place for an [`InputError`](crate::runtime::InputError).
+    pub fn operations(&self) -> impl Iterator<Item = (&Op, &Location)> {
+        (self.groups.iter()).flat_map(|group| group.script.operations())
+    }
+
+    /// Whether any script has a `wanted` operation. A module that none needs should add no state.
+    pub fn uses(&self, wanted: impl Fn(&Op) -> bool) -> bool {
+        self.operations().any(|(op, _)| wanted(op))
+    }
+
+    /// Whether any script has a `forever`.
+    pub fn is_endless(&self) -> bool {
+        self.most_runs(|_| true).is_none()
+    }
+
+    /// The most times that `wanted` operations can run, over all threads, or `None` if one is in a
+    /// `forever`. It sizes pools, such as that of compiled bodies.
+    pub fn most_runs(&self, wanted: impl Fn(&Op) -> bool) -> Option<usize> {
+        (self.groups.iter())
+            .map(|group| Some(group.script.most_runs(&wanted)? * group.threads.len()))
+            .sum()
+    }
+}

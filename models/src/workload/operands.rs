@@ -1,0 +1,147 @@
+//! Turning an operation's words into typed ids.
+
+use super::names::check_new_name;
+use super::{ClassId, GroupId, HandleId, MethodId, Names, SignalId, ThreadId, ThreadKind, limits};
+use crate::runtime::{InputError, look_up};
+use std::ops::{Range, RangeInclusive};
+use vmrace_sim::Id;
+
+/// The words that stand for an operation's `<operands>`. Each method takes the next one, and
+/// fails with the cause if it is not what the method is for.
+pub struct Operands<'a> {
+    pub(super) words: std::vec::IntoIter<&'a str>,
+    pub(super) names: &'a mut Names,
+    pub(super) roster: &'a [Members],
+    /// The index of this script's first handle. Later ones are all its own.
+    pub(super) first_handle: usize,
+    pub(super) handle_uses: Vec<(HandleUse, usize)>,
+}
+
+/// A group as other scripts see it.
+pub(super) struct Members {
+    pub name: Option<String>,
+    pub kind: ThreadKind,
+    pub threads: Range<usize>,
+}
+
+/// What an operation does to the handle in one of its script's slots.
+#[derive(Clone, Copy)]
+pub(super) enum HandleUse {
+    Reads,
+    Binds,
+    Drops,
+}
+
+impl<'a> Operands<'a> {
+    /// The word as it is written.
+    ///
+    /// # Panics
+    /// If the constructor reads more operands than the operation's syntax has.
+    pub fn word(&mut self) -> &'a str {
+        (self.words.next()).expect("the syntax has an `<operand>` for each that is read")
+    }
+
+    /// A thing of any type that exists by being named, such as `words.name::<LoaderId>()`. All
+    /// scripts share these names.
+    pub fn name<I: Id>(&mut self) -> Result<I, InputError> {
+        let word = self.word();
+        self.names.intern(word)
+    }
+
+    /// A method, written with its class.
+    pub fn method(&mut self) -> Result<MethodId, InputError> {
+        let word = self.word();
+        self.names.intern_method(word)
+    }
+
+    /// A class.
+    pub fn class(&mut self) -> Result<ClassId, InputError> {
+        self.name()
+    }
+
+    /// A signal.
+    pub fn signal(&mut self) -> Result<SignalId, InputError> {
+        self.name()
+    }
+
+    /// A handle that the thread holds, whichever way it came here.
+    pub fn handle(&mut self) -> Result<HandleId, InputError> {
+        self.use_handle(HandleUse::Reads)
+    }
+
+    /// A handle that the thread holds from now on. It may hold one under that name already.
+    pub fn new_handle(&mut self) -> Result<HandleId, InputError> {
+        self.use_handle(HandleUse::Binds)
+    }
+
+    /// A handle that the thread holds until now.
+    pub fn dropped_handle(&mut self) -> Result<HandleId, InputError> {
+        self.use_handle(HandleUse::Drops)
+    }
+
+    /// A group, by its `name`.
+    pub fn group(&mut self) -> Result<GroupId, InputError> {
+        let named = (self.roster.iter().enumerate())
+            .filter_map(|(index, group)| Some((index, group.name.as_deref()?)));
+        let (index, _) = look_up("thread group", self.word(), named, |(_, name)| name)?;
+        Ok(GroupId::new(index))
+    }
+
+    /// One thread, by the name that it has in traces: `worker`, `worker-2` or `virtual-1`.
+    ///
+    /// An operation that singles out one thread of several breaks the symmetry of its group.
+    pub fn thread(&mut self) -> Result<ThreadId, InputError> {
+        self.thread_of(ThreadKind::ALL)
+    }
+
+    /// Like [`Self::thread`], for a thread that must be of one of these kinds.
+    pub fn thread_of(&mut self, kinds: &[ThreadKind]) -> Result<ThreadId, InputError> {
+        let word = self.word();
+        let names = self.names.of::<ThreadId>();
+        let candidates = (self.roster.iter())
+            .filter(|group| kinds.contains(&group.kind))
+            .flat_map(|group| group.threads.clone())
+            .map(|index| (ThreadId::new(index), names[index].as_str()));
+        let what = match kinds {
+            [kind] => format!("{} thread", kind.name()),
+            _ => "thread".to_owned(),
+        };
+        Ok(look_up(&what, word, candidates, |(_, name)| name)?.0)
+    }
+
+    /// A whole number within `range`.
+    pub fn number(&mut self, range: RangeInclusive<usize>) -> Result<usize, InputError> {
+        let word = self.word();
+        let (least, most) = (range.start(), range.end());
+        (word.parse().ok())
+            .filter(|number| range.contains(number))
+            .ok_or_else(|| InputError::new(format!("`{word}` is no number from {least} to {most}")))
+    }
+
+    fn use_handle(&mut self, usage: HandleUse) -> Result<HandleId, InputError> {
+        let word = self.word();
+        let own = &self.names.of::<HandleId>()[self.first_handle..];
+        let slot = match (own.iter().position(|known| known == word), usage) {
+            (Some(slot), _) => slot,
+            (None, HandleUse::Binds) if own.len() == limits::HANDLES => {
+                let limit = limits::HANDLES;
+                return Err(InputError::new(format!(
+                    "a script names more than {limit} handles"
+                )));
+            }
+            (None, HandleUse::Binds) => {
+                check_new_name(word, own)?;
+                self.names.push::<HandleId>(word.to_owned()).index() - self.first_handle
+            }
+            (None, _) if own.is_empty() => {
+                let error = InputError::new(format!("unknown handle `{word}`"));
+                return Err(
+                    error.help("each thread has its own handles, and this one has none yet")
+                );
+            }
+            (None, _) => return Err(InputError::unknown("handle", word, own)),
+        };
+        self.handle_uses.push((usage, slot));
+        Ok(HandleId::new(self.first_handle + slot))
+    }
+}

@@ -1,0 +1,108 @@
+//! A compiled script: a graph of operations and choices.
+
+use super::HandleId;
+use crate::runtime::Location;
+use std::ops::Range;
+use vmrace_sim::{Id, value};
+
+/// Where a thread is in its [`Script`]. Loop counters are part of it, so it is all that a thread
+/// needs to remember.
+#[value]
+#[derive(Copy, PartialOrd, Ord)]
+pub struct Position(pub(super) u32);
+
+impl Position {
+    /// Where every script ends.
+    pub const END: Self = Self(0);
+
+    pub(super) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// What a thread does at a [`Position`].
+#[derive(Debug, PartialEq, Eq)]
+pub enum Next<'a, Op> {
+    /// It performs the operation, and is then at the position.
+    Run(&'a Op, Position),
+    /// It goes on at one of two or more positions, as the engine chooses.
+    Choose(&'a [Position]),
+    /// It has ended, and has no frame left.
+    End,
+}
+
+pub(super) enum Node {
+    Run { operation: usize, then: Position },
+    Choose(Vec<Position>),
+    End,
+}
+
+/// What every thread of one group does.
+///
+/// Whichever way a thread takes, it never returns without a frame or uses a handle that it does
+/// not hold, and it returns from all its frames before it ends.
+pub struct Script<Op> {
+    pub(super) operations: Vec<(Op, Location)>,
+    /// An edge leads to a later node or to the end, unless it closes a `forever`.
+    pub(super) nodes: Vec<Node>,
+    /// The nodes that a thread can come back to.
+    pub(super) loops: Vec<Range<usize>>,
+    pub(super) start: Position,
+    pub(super) handles: Range<usize>,
+    pub(super) most_frames: usize,
+}
+
+impl<Op> Script<Op> {
+    /// Where its threads begin.
+    pub fn start(&self) -> Position {
+        self.start
+    }
+
+    /// What a thread does at `position`.
+    pub fn at(&self, position: Position) -> Next<'_, Op> {
+        match &self.nodes[position.index()] {
+            Node::Run { operation, then } => Next::Run(&self.operations[*operation].0, *then),
+            Node::Choose(alternatives) => Next::Choose(alternatives),
+            Node::End => Next::End,
+        }
+    }
+
+    /// Each operation as written, however often it runs.
+    pub fn operations(&self) -> impl Iterator<Item = (&Op, &Location)> {
+        self.operations.iter().map(|(op, location)| (op, location))
+    }
+
+    /// The handles that it names, in the order of their slots.
+    pub fn handles(&self) -> impl ExactSizeIterator<Item = HandleId> + use<Op> {
+        self.handles.clone().map(HandleId::new)
+    }
+
+    /// The index of `handle` among [`Self::handles`].
+    pub fn slot(&self, handle: HandleId) -> usize {
+        handle.index() - self.handles.start
+    }
+
+    /// The most frames that its operations leave on a stack at once.
+    pub fn most_frames(&self) -> usize {
+        self.most_frames
+    }
+
+    /// The most times that one thread runs `wanted` operations, or `None` if one is in a `forever`.
+    pub fn most_runs(&self, wanted: impl Fn(&Op) -> bool) -> Option<usize> {
+        let is_wanted = |node: &Node| matches!(node, Node::Run { operation, .. } if wanted(&self.operations[*operation].0));
+        if (self.loops.iter()).any(|nodes| self.nodes[nodes.clone()].iter().any(is_wanted)) {
+            return None;
+        }
+        let mut most = vec![0; self.nodes.len()];
+        for (index, node) in self.nodes.iter().enumerate().rev() {
+            let successors = match node {
+                Node::Run { then, .. } => std::slice::from_ref(then),
+                Node::Choose(alternatives) => alternatives,
+                Node::End => &[],
+            };
+            let later = successors.iter().map(|next| most[next.index()]).max();
+            most[index] = usize::from(is_wanted(node)) + later.unwrap_or(0);
+        }
+        Some(most[self.start.index()])
+    }
+}
