@@ -43,6 +43,16 @@ pub trait Runtime: Send + Sync {
     ) -> Result<(), InputError>;
 }
 
+impl dyn Runtime + '_ {
+    /// Its own properties, and `deadlock`.
+    pub fn all_properties(&self) -> Vec<Property> {
+        let mut properties = self.properties();
+        properties.retain(|property| property.name != Property::DEADLOCK.name);
+        properties.push(Property::DEADLOCK);
+        properties
+    }
+}
+
 /// A name that a scenario may use in `expect` and `check`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Property {
@@ -55,7 +65,7 @@ pub struct Property {
 impl Property {
     /// The property that every model has.
     pub const DEADLOCK: Self = Self::new(
-        "deadlock",
+        vmrace_sim::DEADLOCK,
         "Until every thread has ended, some thread can take a step.",
     );
 

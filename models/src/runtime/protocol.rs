@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 /// Declares the revisions of a protocol, or the values of a setting, as an enum.
 ///
 /// The doc comments are also what `vmrace list` prints, so keep each to a sentence or two and name
-/// the upstream pull request or commit.
+/// the upstream pull request or commit. For a setting, such as the choice of collector, write
+/// `default` in place of `today`.
 ///
 /// ```
 /// use vmrace_models::protocol;
@@ -29,9 +30,11 @@ use std::collections::BTreeMap;
 /// ```
 #[macro_export]
 macro_rules! protocol {
+    (@is_setting today) => { false };
+    (@is_setting default) => { true };
     (
         $(#[doc = $doc:literal])+
-        $vis:vis enum $type:ident for $key:literal, today $today:ident {
+        $vis:vis enum $type:ident for $key:literal, $kind:ident $today:ident {
             $($(#[doc = $variant_doc:literal])+ $variant:ident = $name:literal),+ $(,)?
         }
     ) => {
@@ -45,6 +48,7 @@ macro_rules! protocol {
             const KEY: &'static str = $key;
             const DESCRIPTION: &'static str = concat!($($doc),+).trim_ascii();
             const TODAY: Self = Self::$today;
+            const IS_SETTING: bool = $crate::protocol!(@is_setting $kind);
             const ALL: &'static [Self] = &[$(Self::$variant),+];
 
             fn name(self) -> &'static str {
@@ -70,6 +74,8 @@ pub trait Revision: Copy + 'static {
     const DESCRIPTION: &'static str;
     /// What upstream does now, and so what a scenario gets by default.
     const TODAY: Self;
+    /// See [`Protocol::is_setting`].
+    const IS_SETTING: bool;
     /// Every revision, oldest first.
     const ALL: &'static [Self];
 
@@ -90,6 +96,7 @@ pub trait Revision: Copy + 'static {
             description: Self::DESCRIPTION,
             revisions: Self::ALL.iter().map(info).collect(),
             today: Self::TODAY.name(),
+            is_setting: Self::IS_SETTING,
         }
     }
 }
@@ -105,6 +112,8 @@ pub struct Protocol {
     pub revisions: Vec<RevisionInfo>,
     /// The name of the default.
     pub today: &'static str,
+    /// Whether upstream has all of its values today, and a command line chooses among them.
+    pub is_setting: bool,
 }
 
 /// One revision of a [`Protocol`].

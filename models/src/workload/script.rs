@@ -3,7 +3,7 @@
 use super::HandleId;
 use crate::runtime::Location;
 use std::ops::Range;
-use vmrace_sim::{Id, value};
+use vmrace_sim::{Id, StepResult, Tx, value};
 
 /// Where a thread is in its [`Script`]. Loop counters are part of it, so it is all that a thread
 /// needs to remember.
@@ -64,6 +64,22 @@ impl<Op> Script<Op> {
             Node::Run { operation, then } => Next::Run(&self.operations[*operation].0, *then),
             Node::Choose(alternatives) => Next::Choose(alternatives),
             Node::End => Next::End,
+        }
+    }
+
+    /// Follows choices from `position` within one step, to the next operation and the position
+    /// after it, or to the end.
+    pub fn choose_next(
+        &self,
+        tx: &mut Tx,
+        mut position: Position,
+    ) -> StepResult<Option<(&Op, Position)>> {
+        loop {
+            match self.at(position) {
+                Next::Run(op, then) => return Ok(Some((op, then))),
+                Next::Choose(alternatives) => position = tx.choose(alternatives)?,
+                Next::End => return Ok(None),
+            }
         }
     }
 
