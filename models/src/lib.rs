@@ -3,6 +3,7 @@
 //! A [`runtime::Runtime`] is what a scenario names with `model = "..."`. It turns the scenario's
 //! [`workload`] and its choice of protocol revisions into a model that any engine can run.
 
+pub mod hotspot;
 pub mod runtime;
 pub mod workload;
 
@@ -11,5 +12,5 @@ use runtime::Catalog;
 /// The models that ship with vmrace.
 pub fn catalog() -> Catalog {
     // Each VM adds a line here: `.with(openj9::OpenJ9::default())`.
-    Catalog::empty()
+    Catalog::empty().with(hotspot::HotSpot)
 }
