@@ -1,0 +1,157 @@
+//! The commands, and the options that several of them share.
+
+use super::{catch_interrupt, corpus, list, mutate, replay, search, shipped};
+use crate::scenario::{Engine, Memory, Overrides};
+use crate::search::Search;
+use clap::{Args, Parser, Subcommand, ValueHint, value_parser};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+const JOBS_MAX: i64 = 1024;
+
+/// Find, record and replay races in JVM runtime protocols.
+#[derive(Parser)]
+#[command(
+    name = "vmrace",
+    version,
+    after_help = "\
+Examples:
+  vmrace check shipped:15939          Find a real OpenJ9 bug, and verify its fix
+  vmrace shipped --write scenarios    Copy the shipped scenarios, to start your own from
+  vmrace list openj9                  See what a scenario can say
+  vmrace run scenarios --for 10m      Hunt with random schedules on all cores
+
+Exit status: 0 as expected, 1 not as expected, 2 bad input, 3 gave up."
+)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Search every interleaving of each case
+    #[command(after_help = "\
+Examples:
+  vmrace check scenarios --junit results.xml
+  vmrace check race.toml --set reclamation=pr-16374 --expect pass
+  vmrace check race.toml --engine loom --preemptions 3")]
+    Check(search::CheckArguments),
+    /// Sample interleavings, each decided by its seed
+    #[command(after_help = "\
+Examples:
+  vmrace run race.toml --seed 42 --runs 1
+  vmrace run scenarios --engine shuttle
+  vmrace run stress.toml --for 10m --shard 2/8")]
+    Run(search::RunArguments),
+    /// Run a recording again, and tell its story
+    #[command(after_help = "\
+Examples:
+  vmrace check race.toml --record race.recording.json
+  vmrace replay race.recording.json")]
+    Replay(replay::Arguments),
+    /// Switch off one lock, fence, wait or store at a time, and say what then fails
+    #[command(after_help = "\
+Examples:
+  vmrace mutate race.toml --case pr-16374
+  vmrace mutate scenarios --today --until-caught")]
+    Mutate(mutate::Arguments),
+    /// Show the models, or one model's revisions, operations and properties
+    List(list::Arguments),
+    /// Show the scenarios that are built in, or write them out
+    Shipped(shipped::Arguments),
+    /// Measure the scenarios that retell an upstream bug, and print a Markdown table
+    #[command(after_help = "Example:\n  vmrace corpus scenarios > docs/corpus.md")]
+    Corpus(corpus::Arguments),
+    /// Print a script that completes arguments in a shell
+    #[command(after_help = "Example:\n  source <(vmrace completions bash)")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+/// Which cases to run, and what to change in them.
+#[derive(Args)]
+pub struct Selection {
+    /// Scenario files, folders of them, or `shipped:NAME`
+    #[arg(required = true, value_name = "PATH", value_hint = ValueHint::AnyPath)]
+    pub paths: Vec<PathBuf>,
+    /// Only the cases with this name
+    #[arg(long, value_name = "NAME")]
+    pub case: Vec<String>,
+    /// Use this revision of a protocol in every case
+    #[arg(long, value_name = "PROTOCOL=REVISION", value_parser = assignment)]
+    pub set: Vec<(String, String)>,
+    /// Expect this of every case: `pass`, or a property that should fail
+    #[arg(long, value_name = "OUTCOME")]
+    pub expect: Option<String>,
+    /// Use this memory model in every case
+    #[arg(long, value_name = "MODEL", ignore_case = true)]
+    pub memory: Option<Memory>,
+}
+
+impl Selection {
+    /// Every case at `paths`, as it is written.
+    pub fn all(paths: &[PathBuf]) -> Self {
+        let (case, set, expect, memory) = Default::default();
+        Self {
+            paths: paths.to_vec(),
+            case,
+            set,
+            expect,
+            memory,
+        }
+    }
+
+    pub fn overrides(&self) -> Overrides {
+        Overrides {
+            protocols: self.set.clone(),
+            expect: self.expect.clone(),
+            memory: self.memory,
+            ..Overrides::default()
+        }
+    }
+}
+
+/// What a search may use.
+#[derive(Args)]
+#[command(next_help_heading = "Budgets (running out is `incomplete`)")]
+pub struct Budgets {
+    /// Threads to use; it changes only the speed [default: all cores]
+    #[arg(short, long, value_name = "N", value_parser = value_parser!(u16).range(1..=JOBS_MAX))]
+    jobs: Option<u16>,
+    /// Time for each search, such as 90s or 10m
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    max_time: Option<Duration>,
+    /// Memory for the checker, such as 500MB or 4GiB [default: two thirds of what is free]
+    #[arg(long, value_name = "SIZE", value_parser = |size: &str| parse_size::parse_size(size))]
+    max_memory: Option<u64>,
+    /// States for the checker
+    #[arg(long, value_name = "N")]
+    max_states: Option<u64>,
+    /// Steps for each sampled run [default: 10000000]
+    #[arg(long, value_name = "N")]
+    max_steps: Option<u64>,
+}
+
+impl Budgets {
+    /// A search within these budgets, which Ctrl-C ends too.
+    pub fn search(&self, engine: Engine) -> anyhow::Result<Search> {
+        let mut search = Search::new(engine);
+        let jobs = self.jobs.and_then(|jobs| NonZeroUsize::new(jobs.into()));
+        search.jobs = jobs.unwrap_or(search.jobs);
+        search.steps_max = self.max_steps.unwrap_or(search.steps_max);
+        search.budget.time = self.max_time;
+        search.budget.memory = self.max_memory;
+        search.budget.states = self.max_states;
+        search.budget.interrupt = catch_interrupt()?;
+        Ok(search)
+    }
+}
+
+pub fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (protocol, revision) = text.split_once('=').ok_or("write PROTOCOL=REVISION")?;
+    Ok((protocol.to_owned(), revision.to_owned()))
+}

@@ -1,0 +1,124 @@
+//! Reading everything that a command was given before it runs any of it, so that a mistake in the
+//! last file does not wait behind the search of the first.
+
+use super::args::Selection;
+use crate::BadInput;
+use crate::output::{ASIDE, HEADING, printable};
+use crate::scenario::{Case, Engine, Found, Mention, Overrides, ScenarioFile, find};
+use vmrace_models::runtime::{Catalog, look_up};
+use vmrace_sim::Model;
+
+/// A scenario whose cases all build.
+pub struct Entry {
+    pub file: ScenarioFile,
+    pub mention: Mention,
+    pub cases: Vec<Case>,
+}
+
+impl Entry {
+    /// Its path and title.
+    pub fn heading(&self) -> String {
+        let title = self.file.scenario().title.as_deref().map(printable);
+        let title = title
+            .map(|it| format!("  {ASIDE}{it}{ASIDE:#}"))
+            .unwrap_or_default();
+        format!(
+            "{HEADING}{}{HEADING:#}{title}",
+            printable(self.file.label())
+        )
+    }
+
+    /// Models are built again when their turn comes: a corpus's worth of them is large.
+    pub fn build(&self, case: &Case, catalog: &Catalog) -> Result<Model, BadInput> {
+        case.build(catalog).map_err(|error| self.file.blame(error))
+    }
+}
+
+pub struct Plan {
+    pub entries: Vec<Entry>,
+    /// The path of each scenario that cannot be run, and why.
+    pub refused: Vec<(String, BadInput)>,
+}
+
+impl Plan {
+    /// Reads the scenarios, and complains of those that are wrong.
+    ///
+    /// # Errors
+    /// If a `--case` is in none of them.
+    pub fn read(
+        selection: &Selection,
+        overrides: &Overrides,
+        catalog: &Catalog,
+    ) -> Result<Self, BadInput> {
+        let mut plan = Self {
+            entries: Vec::new(),
+            refused: Vec::new(),
+        };
+        for found in find(&selection.paths) {
+            let label = found.label.clone();
+            match entry(found, overrides, catalog) {
+                Ok(entry) => plan.entries.push(entry),
+                Err(error) => {
+                    super::complain(&error);
+                    plan.refused.push((label, error));
+                }
+            }
+        }
+        if !selection.case.is_empty() && !plan.entries.is_empty() {
+            plan.select(&selection.case)?;
+        }
+        Ok(plan)
+    }
+
+    fn select(&mut self, names: &[String]) -> Result<(), BadInput> {
+        let mut known: Vec<String> = self.cases().filter_map(|case| case.name.clone()).collect();
+        known.sort();
+        known.dedup();
+        let wanted = names
+            .iter()
+            .map(|name| look_up("case", name, &known, |it| it));
+        let wanted = wanted.collect::<Result<Vec<_>, _>>()?;
+        self.retain(|_, case| {
+            (case.name.as_ref())
+                .is_some_and(|name| wanted.iter().any(|it| it.eq_ignore_ascii_case(name)))
+        });
+        Ok(())
+    }
+
+    /// Keeps the `wanted` cases, and the scenarios that have any.
+    pub fn retain(&mut self, wanted: impl Fn(Mention, &Case) -> bool) {
+        for entry in &mut self.entries {
+            entry.cases.retain(|case| wanted(entry.mention, case));
+        }
+        self.entries.retain(|entry| !entry.cases.is_empty());
+    }
+
+    pub fn cases(&self) -> impl Iterator<Item = &Case> {
+        self.entries.iter().flat_map(|entry| &entry.cases)
+    }
+
+    /// Says which cases `engine` is to attempt: those of a file that was named, and those of a
+    /// folder that it suits. If it suits none, it gets those that do not say what suits them.
+    pub fn attempts(&self, engine: Engine) -> impl Fn(Mention, &Case) -> bool + use<> {
+        let suits_none = !self.cases().any(|case| case.suits(engine));
+        move |mention, case| {
+            mention == Mention::Named
+                || case.suits(engine)
+                || (suits_none && case.engines.is_none())
+        }
+    }
+}
+
+fn entry(found: Found, overrides: &Overrides, catalog: &Catalog) -> Result<Entry, BadInput> {
+    let file = found.file?;
+    let cases = file.cases(catalog, overrides)?;
+    let entry = Entry {
+        file,
+        mention: found.mention,
+        cases,
+    };
+    for case in &entry.cases {
+        entry.build(case, catalog)?;
+    }
+    Ok(entry)
+}

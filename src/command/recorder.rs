@@ -1,0 +1,119 @@
+//! Where the recordings of `check` and `run` go.
+
+use super::plan::{Entry, Plan};
+use crate::BadInput;
+use crate::output::DOUBTFUL;
+use crate::recording::Recording;
+use anyhow::Context;
+use clap::{Args, ValueHint};
+use std::path::{Path, PathBuf};
+
+const FOLDER: &str = "vmrace-recordings";
+
+#[derive(Args)]
+#[group(skip)]
+pub struct Arguments {
+    /// Write the scenario's counterexample here, even if it is expected
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    record: Option<PathBuf>,
+    /// Write every counterexample into this folder [default: those that are shown, into
+    /// vmrace-recordings]
+    #[arg(long, value_name = "FOLDER", value_hint = ValueHint::DirPath)]
+    record_dir: Option<PathBuf>,
+    /// Write no recording
+    #[arg(long, conflicts_with_all = ["record", "record_dir"])]
+    no_record: bool,
+}
+
+pub struct Recorder<'a> {
+    arguments: &'a Arguments,
+    /// `--record`, until a counterexample has gone there.
+    file: Option<&'a Path>,
+}
+
+impl<'a> Recorder<'a> {
+    pub fn new(arguments: &'a Arguments, plan: &Plan) -> Result<Self, BadInput> {
+        let file = arguments.record.as_deref();
+        if let Some(file) = file {
+            if plan.entries.len() + plan.refused.len() > 1 {
+                let error = BadInput::new("--record is for one scenario, and there are several");
+                return Err(error.help("use --record-dir"));
+            }
+            if file.is_dir() {
+                return Err(BadInput::new("--record names a folder").help("use --record-dir"));
+            }
+            if file
+                .extension()
+                .is_some_and(|it| it.eq_ignore_ascii_case("toml"))
+            {
+                let error = BadInput::new("--record names a scenario file");
+                return Err(error.help("a recording is JSON: call it NAME.recording.json"));
+            }
+        }
+        Ok(Self { arguments, file })
+    }
+
+    /// Whether the user asked for recordings, and so wants those that are not shown too.
+    pub fn is_asked_for(&self) -> bool {
+        self.arguments.record.is_some() || self.arguments.record_dir.is_some()
+    }
+
+    /// Writes `recording`: to `--record` if it is the first, and otherwise into the folder.
+    pub fn save(
+        &mut self,
+        entry: &Entry,
+        recording: &Recording,
+    ) -> anyhow::Result<Option<PathBuf>> {
+        let Some(file) = self.file.take() else {
+            return self.save_in_folder(entry, recording);
+        };
+        let kept = recording
+            .write(file)
+            .with_context(|| format!("cannot write {}", file.display()))?;
+        if let Some(kept) = kept {
+            warn(&format!(
+                "what {} held is now in {}",
+                file.display(),
+                kept.display()
+            ));
+        }
+        Ok(Some(file.to_owned()))
+    }
+
+    pub fn save_in_folder(
+        &self,
+        entry: &Entry,
+        recording: &Recording,
+    ) -> anyhow::Result<Option<PathBuf>> {
+        let Arguments {
+            record,
+            record_dir,
+            no_record,
+        } = self.arguments;
+        if *no_record {
+            return Ok(None);
+        }
+        let beside = record.as_deref().and_then(Path::parent);
+        let folder = record_dir
+            .as_deref()
+            .or(beside)
+            .unwrap_or(Path::new(FOLDER));
+        let stem = Path::new(entry.file.label())
+            .file_stem()
+            .unwrap_or_default();
+        let written = (recording.write_into(folder, &stem.to_string_lossy()))
+            .with_context(|| format!("cannot write a recording into {}", folder.display()));
+        match written {
+            // A read-only working directory should not cost a verdict.
+            Err(error) if !self.is_asked_for() => {
+                warn(&format!("{error:#}"));
+                Ok(None)
+            }
+            written => written.map(Some),
+        }
+    }
+}
+
+fn warn(text: &str) {
+    anstream::eprintln!("{DOUBTFUL}warning{DOUBTFUL:#}: {text}");
+}

@@ -1,0 +1,157 @@
+//! Showing each case as it ends, and the totals after the last.
+
+use super::Results;
+use crate::BadInput;
+use crate::command::plan::Entry;
+use crate::output::junit::Junit;
+use crate::output::{ASIDE, counted, json, printable, say, text};
+use crate::scenario::{Case, Mention};
+use crate::search::{Baseline, Outcome, Status};
+use std::io::{self, IsTerminal};
+use std::time::{Duration, Instant};
+
+/// A case whose search is over.
+pub struct Finished {
+    pub outcome: Outcome,
+    /// Empty unless its failures are to be told.
+    pub story: String,
+    pub time: Duration,
+}
+
+pub struct Reporter<'a> {
+    results: &'a Results,
+    baseline: Option<Baseline>,
+    junit: Junit,
+    statuses: Vec<Status>,
+    skipped: usize,
+    started: Instant,
+}
+
+impl<'a> Reporter<'a> {
+    pub fn new(
+        results: &'a Results,
+        baseline: Option<Baseline>,
+        refused: &[(String, BadInput)],
+    ) -> Self {
+        let mut junit = Junit::default();
+        for (scenario, error) in refused {
+            junit.add_bad_input(scenario, error);
+        }
+        let statuses = vec![Status::BadInput; refused.len()];
+        Self {
+            results,
+            baseline,
+            junit,
+            statuses,
+            skipped: 0,
+            started: Instant::now(),
+        }
+    }
+
+    pub fn begin(&self, entry: &Entry) -> io::Result<()> {
+        if self.results.json {
+            Ok(())
+        } else {
+            say!("{}", entry.heading())
+        }
+    }
+
+    pub fn skip(&mut self, entry: &Entry, case: &Case, reason: &str) -> io::Result<()> {
+        self.skipped += 1;
+        self.junit.add_skipped(entry.file.label(), case, reason);
+        let name = name_column(entry, case);
+        if self.results.json {
+            // Every line of JSON has a verdict, and a skipped case has none.
+            anstream::eprintln!("skip  {}  {name}{reason}", printable(entry.file.label()));
+            return Ok(());
+        }
+        say!("  {ASIDE}skip  {name}{reason}{ASIDE:#}")
+    }
+
+    pub fn report(&mut self, entry: &Entry, finished: &Finished) -> io::Result<()> {
+        let Finished {
+            outcome,
+            story,
+            time,
+        } = finished;
+        self.statuses.push(outcome.status());
+        self.junit
+            .add_outcome(entry.file.label(), outcome, story, *time);
+        let baseline = self.baseline.as_ref().filter(|_| outcome.passed());
+        let missed = baseline.map(|baseline| baseline.missed_by(outcome));
+        if self.results.json {
+            return json::print(&json::Line::new(
+                entry.file.label(),
+                outcome,
+                missed.as_deref(),
+            ));
+        }
+        let (badge, name) = (
+            text::badge(outcome.status()),
+            name_column(entry, &outcome.case),
+        );
+        say!("  {badge}  {name}{}", printable(&text::verdict(outcome)))?;
+        let mut details = text::remarks(outcome);
+        if outcome.passed() && (entry.mention == Mention::Named || self.results.coverage) {
+            details.extend(text::findings(outcome));
+        }
+        details.extend(
+            missed
+                .iter()
+                .flat_map(|missed| text::missed_steps(outcome, missed)),
+        );
+        for detail in details {
+            say!("        {ASIDE}{}{ASIDE:#}", printable(&detail))?;
+        }
+        if story.is_empty() {
+            Ok(())
+        } else {
+            say!("{story}")
+        }
+    }
+
+    pub fn finish(self) -> anyhow::Result<Status> {
+        if let Some(path) = &self.results.junit {
+            self.junit.write(path)?;
+        }
+        if !self.results.json && self.statuses.len() + self.skipped > 1 {
+            say!("\n{}", self.totals())?;
+        }
+        Ok(self
+            .statuses
+            .into_iter()
+            .max()
+            .unwrap_or(Status::AsExpected))
+    }
+
+    fn totals(&self) -> String {
+        let count = |status| self.statuses.iter().filter(|&&it| it == status).count();
+        let mut totals = format!("{} as expected", counted(count(Status::AsExpected), "case"));
+        let others = [
+            (count(Status::NotAsExpected), "not as expected"),
+            (count(Status::GaveUp), "incomplete"),
+            (self.skipped, "skipped"),
+            (count(Status::BadInput), "refused as bad input"),
+        ];
+        for (count, words) in others.into_iter().filter(|&(count, _)| count > 0) {
+            totals += &format!(", {count} {words}");
+        }
+        // Saved results stay the same from run to run, so that they can be compared.
+        if io::stdout().is_terminal() {
+            totals += &format!(" ({:.1} s)", self.started.elapsed().as_secs_f64());
+        }
+        totals
+    }
+}
+
+/// The case's name, padded to line up with its scenario's other cases.
+fn name_column(entry: &Entry, case: &Case) -> String {
+    let lengths = entry
+        .cases
+        .iter()
+        .filter_map(|case| Some(case.name.as_ref()?.chars().count()));
+    let width = lengths.max().unwrap_or(0).min(40);
+    (case.name.as_deref())
+        .map(|name| format!("{:width$}  ", printable(name)))
+        .unwrap_or_default()
+}

@@ -1,0 +1,209 @@
+//! Taking each case in turn through search, explanation and recording.
+
+use super::Results;
+use super::reporter::{Finished, Reporter};
+use crate::BadInput;
+use crate::command::args::Selection;
+use crate::command::command_line;
+use crate::command::explain::explain;
+use crate::command::plan::{Entry, Plan};
+use crate::command::recorder::Recorder;
+use crate::output::{counted, printable, progress};
+use crate::recording::Recording;
+use crate::scenario::{Case, Engine, Mention, Overrides};
+use crate::search::{Baseline, Campaign, Outcome, Search, Shard, Status};
+use std::fmt::Write;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+use vmrace_models::runtime::Catalog;
+use vmrace_sim::engine::{GaveUp, Report, Verdict};
+
+/// How far a sampling engine goes through a case's seeds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Seeds {
+    UntilFailure,
+    All,
+    For(Duration),
+}
+
+pub struct Session<'a> {
+    pub catalog: &'a Catalog,
+    pub selection: &'a Selection,
+    pub overrides: Overrides,
+    pub search: Search,
+    pub seeds: Seeds,
+    pub shard: Shard,
+    pub results: &'a Results,
+}
+
+impl Session<'_> {
+    pub fn run(mut self) -> anyhow::Result<Status> {
+        let mut plan = Plan::read(self.selection, &self.overrides, self.catalog)?;
+        let mut recorder = Recorder::new(&self.results.recording, &plan)?;
+        let attempts = plan.attempts(self.search.engine);
+        let mut attempted = 0;
+        for entry in &mut plan.entries {
+            entry
+                .cases
+                .iter_mut()
+                .for_each(|case| self.shard.narrow(case));
+            attempted += entry
+                .cases
+                .iter()
+                .filter(|case| attempts(entry.mention, case))
+                .count();
+        }
+        if attempted == 0 && plan.refused.is_empty() {
+            let error = format!(
+                "no case here lists `{}` among its `engines`",
+                self.search.engine
+            );
+            return Err(BadInput::new(error)
+                .help("name a file to attempt it anyway")
+                .into());
+        }
+        if let Seeds::For(duration) = &mut self.seeds {
+            *duration /= u32::try_from(attempted)?.max(1);
+        }
+        let baseline = (self.results.coverage)
+            .then(|| Baseline::sample(self.catalog, &plan.cases().collect::<Vec<_>>()));
+        let mut reporter = Reporter::new(self.results, baseline, &plan.refused);
+        for entry in &plan.entries {
+            reporter.begin(entry)?;
+            for case in &entry.cases {
+                if !attempts(entry.mention, case) {
+                    let reason = format!("`{}` is not among its `engines`", self.search.engine);
+                    reporter.skip(entry, case, &reason)?;
+                } else if case.runs == 0 {
+                    reporter.skip(entry, case, "this shard has none of its seeds")?;
+                } else {
+                    reporter.report(entry, &self.attempt(entry, case, &mut recorder)?)?;
+                }
+            }
+        }
+        reporter.finish()
+    }
+
+    fn attempt(
+        &self,
+        entry: &Entry,
+        case: &Case,
+        recorder: &mut Recorder<'_>,
+    ) -> anyhow::Result<Finished> {
+        let started = Instant::now();
+        let mut outcome = self.outcome(entry, case, recorder)?;
+        let time = started.elapsed();
+        let is_wanted = entry.mention == Mention::Named && !self.results.json;
+        let is_told = is_wanted || outcome.status() != Status::AsExpected;
+        let mut story = String::new();
+        if is_told || recorder.is_asked_for() || self.seeds != Seeds::UntilFailure {
+            story = self.explain_and_record(entry, &mut outcome, recorder)?;
+        }
+        Ok(Finished {
+            outcome,
+            story: if is_told { story } else { String::new() },
+            time,
+        })
+    }
+
+    fn outcome(
+        &self,
+        entry: &Entry,
+        case: &Case,
+        recorder: &Recorder<'_>,
+    ) -> anyhow::Result<Outcome> {
+        let model = entry.build(case, self.catalog)?;
+        if self.search.budget.interrupt.load(Ordering::Relaxed) {
+            let report = Report::new(Verdict::Incomplete(GaveUp::Interrupted));
+            return Ok(Outcome::new(
+                case,
+                self.search.engine,
+                &model,
+                report,
+                Vec::new(),
+            ));
+        }
+        let search = progress::watched(&self.search, case.name.as_deref().unwrap_or_default());
+        let duration = match self.seeds {
+            Seeds::UntilFailure => return Ok(search.outcome(case, &model)),
+            Seeds::All => None,
+            Seeds::For(duration) => Some(duration),
+        };
+        let campaign = Campaign {
+            search: &search,
+            case,
+            model: &model,
+            duration,
+        };
+        Ok(campaign.run(|recording| {
+            // Each is recorded again once the campaign is over, which is when an error counts.
+            if let Ok(Some(path)) = recorder.save_in_folder(entry, recording) {
+                let (cause, path) = (recording.cause(), path.display().to_string());
+                anstream::eprintln!("\rfound {cause}; recorded as {}", printable(&path));
+            }
+        }))
+    }
+
+    /// The stories of an outcome's failures, each with the commands that reproduce it.
+    fn explain_and_record(
+        &self,
+        entry: &Entry,
+        outcome: &mut Outcome,
+        recorder: &mut Recorder<'_>,
+    ) -> anyhow::Result<String> {
+        let mut text = String::new();
+        for failure in &mut outcome.failures {
+            let found = &failure.recording;
+            let explanation = explain(found, &self.results.explanation, self.catalog)?;
+            failure.saved = recorder.save(entry, &explanation.recording)?;
+            if self.seeds != Seeds::UntilFailure {
+                let runs = counted(outcome.report.executions.unwrap_or(0), "run");
+                writeln!(text, "\n{}: {} of {runs}", found.cause(), failure.count)?;
+            }
+            writeln!(text, "\n{}", explanation.story)?;
+            writeln!(text, "reproduce: {}", self.reproduction(entry, found))?;
+            if let Some(path) = &failure.saved {
+                writeln!(
+                    text,
+                    "replay:    {}",
+                    command_line(["replay", &path.to_string_lossy()])
+                )?;
+            }
+        }
+        Ok(text)
+    }
+
+    /// The command that finds `found` again, and nothing else.
+    fn reproduction(&self, entry: &Entry, found: &Recording) -> String {
+        let (overrides, search) = (&self.overrides, &self.search);
+        let command = if search.engine.samples() {
+            "run"
+        } else {
+            "check"
+        };
+        let mut words = vec![command.to_owned(), entry.file.label().to_owned()];
+        let mut option = |name: &str, value: Option<String>| {
+            words.extend(
+                value
+                    .into_iter()
+                    .flat_map(|value| [format!("--{name}"), value]),
+            );
+        };
+        option("case", found.case.clone());
+        for (protocol, revision) in &overrides.protocols {
+            option("set", Some(format!("{protocol}={revision}")));
+        }
+        option("expect", overrides.expect.clone());
+        option("memory", overrides.memory.map(|it| it.to_string()));
+        let is_foreign = matches!(search.engine, Engine::Loom | Engine::Shuttle);
+        option("engine", is_foreign.then(|| search.engine.to_string()));
+        option("preemptions", search.preemptions.map(|it| it.to_string()));
+        option("strategy", overrides.strategy.map(|it| it.to_string()));
+        option("steps", overrides.steps.map(|it| it.to_string()));
+        option("seed", found.seed.map(|it| it.to_string()));
+        option("runs", found.seed.map(|_| "1".to_owned()));
+        words.extend((!search.reduction).then(|| "--no-reduction".to_owned()));
+        words.extend((!search.symmetry).then(|| "--no-symmetry".to_owned()));
+        command_line(words)
+    }
+}

@@ -1,0 +1,75 @@
+//! The report that `--junit` writes: a suite for each scenario, and a test for each case.
+
+use super::text;
+use crate::BadInput;
+use crate::recording::write_atomically;
+use crate::scenario::Case;
+use crate::search::{Outcome, Status};
+use anyhow::Context;
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use std::path::Path;
+use std::time::Duration;
+
+#[derive(Default)]
+pub struct Junit {
+    suites: Vec<TestSuite>,
+}
+
+impl Junit {
+    pub fn add_outcome(&mut self, scenario: &str, outcome: &Outcome, story: &str, time: Duration) {
+        let mut status = match outcome.status() {
+            Status::AsExpected => TestCaseStatus::success(),
+            Status::NotAsExpected => TestCaseStatus::non_success(NonSuccessKind::Failure),
+            Status::GaveUp | Status::BadInput => TestCaseStatus::non_success(NonSuccessKind::Error),
+        };
+        let story = anstream::adapter::strip_str(story).to_string();
+        status
+            .set_message(text::verdict(outcome))
+            .set_description(story);
+        let mut test = TestCase::new(test_name(scenario, &outcome.case), status);
+        test.set_time(time).set_system_out(text::verdict(outcome));
+        self.add(scenario, test);
+    }
+
+    pub fn add_skipped(&mut self, scenario: &str, case: &Case, reason: &str) {
+        let mut status = TestCaseStatus::skipped();
+        status.set_message(reason);
+        self.add(scenario, TestCase::new(test_name(scenario, case), status));
+    }
+
+    pub fn add_bad_input(&mut self, scenario: &str, error: &BadInput) {
+        let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
+        status
+            .set_message(error.message())
+            .set_description(error.to_string());
+        self.add(scenario, TestCase::new(scenario, status));
+    }
+
+    fn add(&mut self, scenario: &str, mut test: TestCase) {
+        test.set_classname(scenario);
+        let mut suite = (self.suites.pop_if(|suite| suite.name.as_str() == scenario))
+            .unwrap_or_else(|| TestSuite::new(scenario));
+        suite.add_test_case(test);
+        self.suites.push(suite);
+    }
+
+    pub fn write(&self, path: &Path) -> anyhow::Result<()> {
+        let mut report = Report::new("vmrace");
+        report.add_test_suites(self.suites.iter().cloned());
+        write_atomically(path, &report.to_string()?)
+            .with_context(|| format!("cannot write {}", path.display()))
+    }
+}
+
+fn test_name(scenario: &str, case: &Case) -> String {
+    let parts: Vec<&str> = [&case.title, &case.name]
+        .into_iter()
+        .flatten()
+        .map(|it| &**it)
+        .collect();
+    if parts.is_empty() {
+        scenario.to_owned()
+    } else {
+        parts.join(": ")
+    }
+}

@@ -1,0 +1,141 @@
+//! An outcome in words.
+
+use super::{BAD, DOUBTFUL, GOOD, counted};
+use crate::recording::portable_path;
+use crate::scenario::Expectation;
+use crate::search::{Outcome, Status};
+use indicatif::HumanCount;
+use std::collections::{BTreeMap, BTreeSet};
+use vmrace_sim::Site;
+use vmrace_sim::engine::{GaveUp, Report, Verdict};
+
+/// A word of four letters for the margin.
+pub fn badge(status: Status) -> String {
+    let (style, word) = match status {
+        Status::AsExpected => (GOOD, "ok  "),
+        Status::GaveUp => (DOUBTFUL, "STOP"),
+        Status::NotAsExpected | Status::BadInput => (BAD, "FAIL"),
+    };
+    format!("{style}{word}{style:#}")
+}
+
+/// The verdict, the work behind it, and how it compares with what was expected.
+pub fn verdict(outcome: &Outcome) -> String {
+    let report = &outcome.report;
+    let found = match &report.verdict {
+        Verdict::Violation(found) => {
+            let steps = counted(outcome.failures[0].recording.trace.steps.len(), "step");
+            let seed = found
+                .seed
+                .map(|seed| format!(" of seed {seed}"))
+                .unwrap_or_default();
+            format!("violation of {} after {steps}{seed}", found.property)
+        }
+        Verdict::Verified => format!("verified{}", work(" in ", report)),
+        Verdict::NoViolation => format!("no-violation{}", work(" in ", report)),
+        Verdict::Incomplete(reason) => {
+            return format!("incomplete{}: {reason}", work(" after ", report));
+        }
+    };
+    let missed = outcome.missed_witnesses();
+    match (&outcome.case.expect, outcome.status()) {
+        (Expectation::Pass, Status::AsExpected) => found,
+        (_, Status::AsExpected) if outcome.case.suspected => {
+            format!("{found}, as suspected (unconfirmed on a real JVM)")
+        }
+        (_, Status::AsExpected) => format!("{found}, as expected"),
+        (Expectation::Violation(property), _) => format!("{found}, but {property} should fail"),
+        _ if outcome.passed() => format!("{found}, but it never reached {}", missed.join(", ")),
+        _ => format!("{found}, but it should pass"),
+    }
+}
+
+fn work(preposition: &str, report: &Report) -> String {
+    let amounts = [
+        (report.states, "state"),
+        (report.executions, "run"),
+        (report.steps, "step"),
+    ];
+    let amounts: Vec<String> = amounts
+        .iter()
+        .filter_map(|&(count, noun)| Some(counted(count?, noun)))
+        .collect();
+    if amounts.is_empty() {
+        String::new()
+    } else {
+        format!("{preposition}{}", amounts.join(", "))
+    }
+}
+
+/// The engine's remarks, and what to try if it gave up.
+pub fn remarks(outcome: &Outcome) -> Vec<String> {
+    let advice = match outcome.report.verdict {
+        Verdict::Incomplete(GaveUp::Steps(_)) => {
+            Some("give an endless workload `steps = N`, or raise --max-steps")
+        }
+        Verdict::Incomplete(GaveUp::Memory) => {
+            Some("use fewer threads, raise --max-memory, or sample with `run`")
+        }
+        _ => None,
+    };
+    outcome
+        .report
+        .remarks
+        .iter()
+        .cloned()
+        .chain(advice.map(str::to_owned))
+        .collect()
+}
+
+/// The witnesses and costs of a search that passed.
+pub fn findings(outcome: &Outcome) -> Vec<String> {
+    let findings = &outcome.report.findings;
+    let runs = outcome.report.executions.unwrap_or(1);
+    let costs = (findings.counters.iter())
+        .filter(|&(_, &amount)| amount > 0)
+        .map(|(name, &amount)| format!("{name} {}", HumanCount(amount)));
+    let lists = [
+        (
+            "reached".to_owned(),
+            findings.witnesses.iter().cloned().collect(),
+        ),
+        ("never reached".to_owned(), outcome.unreached.clone()),
+        (
+            format!("cost of {}", counted(runs, "run")),
+            costs.collect::<Vec<_>>(),
+        ),
+    ];
+    (lists.iter().filter(|(_, items)| !items.is_empty()))
+        .map(|(label, items)| format!("{label}: {}", items.join(", ")))
+        .collect()
+}
+
+/// The steps that `outcome` missed: one by one in files that it entered, and otherwise by the file.
+pub fn missed_steps(outcome: &Outcome, missed: &[(Site, &str)]) -> Vec<String> {
+    let reached = &outcome.report.findings.steps;
+    let entered: BTreeSet<&str> = reached.keys().map(|site| site.file()).collect();
+    let known = counted(reached.len() + missed.len(), "known step");
+    let mut lines = vec![format!("took {} of {known}", reached.len())];
+    let mut unentered: BTreeMap<&str, usize> = BTreeMap::new();
+    for (site, label) in missed {
+        if entered.contains(site.file()) {
+            lines.push(format!("  not {}  {label}", self::site(*site)));
+        } else {
+            *unentered.entry(site.file()).or_default() += 1;
+        }
+    }
+    let whole = |(file, steps)| {
+        format!(
+            "  nothing in {} ({})",
+            portable_path(file),
+            counted(steps, "step")
+        )
+    };
+    lines.extend(unentered.into_iter().map(whole));
+    lines
+}
+
+/// `file:line`.
+pub fn site(site: Site) -> String {
+    format!("{}:{}", portable_path(site.file()), site.line())
+}

@@ -1,0 +1,95 @@
+//! Running a recording on today's model, and finding where the two part.
+
+use super::{Recording, portable_trace};
+use crate::scenario::Overrides;
+use vmrace_models::runtime::{Catalog, InputError};
+use vmrace_sim::engine::{Ending, Trace, TraceStep};
+use vmrace_sim::{Id, Model};
+
+/// What a recording's decisions do now.
+#[derive(Clone, Debug)]
+pub struct Replay {
+    /// The steps that the model takes.
+    pub trace: Trace,
+    /// Absent if they are the recorded ones, and break the recorded property.
+    pub divergence: Option<Divergence>,
+}
+
+/// The first difference between a recording and its replay.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Divergence {
+    /// The step, counted from 1. It is one past the last if only the endings differ.
+    pub step: usize,
+    /// What the recording has there.
+    pub recorded: String,
+    /// What happens now.
+    pub replayed: String,
+}
+
+impl Recording {
+    /// Builds its scenario afresh, with `overrides`, and follows its decisions.
+    ///
+    /// # Errors
+    /// If `catalog` cannot build the scenario.
+    pub fn replay(&self, catalog: &Catalog, overrides: &Overrides) -> Result<Replay, InputError> {
+        let model = self.scenario.cases(catalog, overrides)?[0].build(catalog)?;
+        let trace = self.follow(&model);
+        let divergence = first_difference(&self.trace, &trace);
+        Ok(Replay { trace, divergence })
+    }
+
+    fn follow(&self, model: &Model) -> Trace {
+        let mut schedule = self.schedule.clone();
+        let actors = model.actors().len();
+        let Some(stranger) = schedule
+            .decisions
+            .iter()
+            .position(|it| it.actor.index() >= actors)
+        else {
+            return portable_trace(model, &schedule);
+        };
+        schedule.decisions.truncate(stranger);
+        schedule.loop_start = None;
+        let mut trace = portable_trace(model, &schedule);
+        if trace.ending == Ending::NoViolation {
+            trace.ending = Ending::Diverged("the model has no such actor".to_owned());
+        }
+        trace
+    }
+}
+
+/// Source lines are not compared: they move whenever a model's file is edited.
+fn first_difference(recorded: &Trace, replayed: &Trace) -> Option<Divergence> {
+    (0..=recorded.steps.len()).find_map(|index| {
+        let (recorded, replayed) = (describe(recorded, index), describe(replayed, index));
+        (recorded != replayed).then_some(Divergence {
+            step: index + 1,
+            recorded,
+            replayed,
+        })
+    })
+}
+
+fn describe(trace: &Trace, index: usize) -> String {
+    match (trace.steps.get(index), &trace.ending) {
+        (Some(step), _) => describe_step(trace, step),
+        (None, Ending::Violation(violation)) => format!("{} is broken", violation.property),
+        (None, Ending::NoViolation) => "the decisions end, and nothing is broken".to_owned(),
+        (None, Ending::Diverged(reason)) => reason.clone(),
+    }
+}
+
+fn describe_step(trace: &Trace, step: &TraceStep) -> String {
+    let notes = step.notes.iter().map(|note| note.text.clone());
+    let writes = step
+        .writes
+        .iter()
+        .map(|it| format!("{} = {}", it.cell, it.value));
+    let headline = format!("{} {}", trace.actors[step.actor.index()], step.text);
+    [headline]
+        .into_iter()
+        .chain(notes)
+        .chain(writes)
+        .collect::<Vec<_>>()
+        .join("; ")
+}

@@ -1,0 +1,159 @@
+//! Reading and writing recordings.
+
+use super::{FORMAT, Recording};
+use crate::bad_input::{BadInput, read_text};
+use serde::Deserialize;
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use vmrace_sim::Id;
+use vmrace_sim::engine::Ending;
+
+const MEGABYTES_MAX: u64 = 1024;
+
+/// What every format has, so that a newer file is refused for its version and not for its keys.
+#[derive(Deserialize)]
+#[serde(expecting = "a recording")]
+struct Header {
+    format: u32,
+}
+
+impl Recording {
+    /// Reads the recording at `path`.
+    ///
+    /// # Errors
+    /// If it cannot be read, is cut off or damaged, or has a format that this vmrace does not know.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, BadInput> {
+        let path = path.as_ref();
+        let text = read_text(path, "recording", MEGABYTES_MAX)?;
+        Self::parse(&text).map_err(|error| error.in_file(path.display()))
+    }
+
+    /// Reads a recording from `text`.
+    ///
+    /// # Errors
+    /// As for [`Self::read`].
+    pub fn parse(text: &str) -> Result<Self, BadInput> {
+        let refuse = |error: serde_json::Error| match error.classify() {
+            serde_json::error::Category::Eof => {
+                BadInput::new(format!("the recording is cut off: {error}"))
+            }
+            _ => BadInput::new(format!(
+                "this is not a recording, or a damaged one: {error}"
+            )),
+        };
+        let Header { format } = serde_json::from_str(text).map_err(refuse)?;
+        if format != FORMAT {
+            let error =
+                format!("the recording has format {format}, and this vmrace reads {FORMAT}");
+            return Err(BadInput::new(error).help("replay it with the vmrace that wrote it"));
+        }
+        let recording: Self = serde_json::from_str(text).map_err(refuse)?;
+        match recording.damage() {
+            Some(damage) => Err(BadInput::new(format!("the recording is damaged: {damage}"))),
+            None => Ok(recording),
+        }
+    }
+
+    /// What would trip up whoever tells its story.
+    fn damage(&self) -> Option<&'static str> {
+        let Ending::Violation(violation) = &self.trace.ending else {
+            return Some("it does not end in a violation");
+        };
+        let steps = &self.trace.steps;
+        let waiters = violation.waiters.iter();
+        let mut actors = (steps.iter().map(|step| step.actor))
+            .chain(violation.cycle.iter().copied())
+            .chain(waiters.flat_map(|it| it.holder.into_iter().chain([it.actor])));
+        let mut loops = violation
+            .loop_start
+            .into_iter()
+            .chain(self.schedule.loop_start);
+        if actors.any(|actor| actor.index() >= self.trace.actors.len()) {
+            Some("it mentions an actor that it does not list")
+        } else if loops.any(|start| start > steps.len()) {
+            Some("its loop starts after its last step")
+        } else if !self.scenario.cases.is_empty() {
+            Some("its scenario has cases")
+        } else {
+            None
+        }
+    }
+
+    /// The text of its file.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("every part of a recording has a JSON form")
+            + "\n"
+    }
+
+    /// Writes it to `path`, all at once or not at all. If that held something else, it is kept
+    /// under the name returned.
+    ///
+    /// # Errors
+    /// If the file system refuses.
+    pub fn write(&self, path: &Path) -> io::Result<Option<PathBuf>> {
+        let text = self.to_json();
+        let holds_another = path.is_file()
+            && fs::read(path).map(|old| !old.is_empty() && old != text.as_bytes())?;
+        let kept = holds_another.then(|| keep_copy(path)).transpose()?;
+        write_atomically(path, &text)?;
+        Ok(kept)
+    }
+
+    /// Writes it into `folder`, under a name that begins with `stem` and that only failures with
+    /// the same model, workload and [`Cause`](super::Cause) share.
+    ///
+    /// # Errors
+    /// If the file system refuses.
+    pub fn write_into(&self, folder: &Path, stem: &str) -> io::Result<PathBuf> {
+        let mut hasher = DefaultHasher::new();
+        let unseeded = crate::scenario::Scenario {
+            seed: None,
+            ..self.scenario.clone()
+        };
+        (unseeded.to_toml(), self.cause()).hash(&mut hasher);
+        let words = [stem, self.case.as_deref().unwrap_or_default()].join("-");
+        let words = words
+            .split(|c: char| !c.is_ascii_alphanumeric())
+            .filter(|it| !it.is_empty());
+        let name: String = words
+            .flat_map(|word| word.chars().chain(['-']))
+            .take(100)
+            .collect();
+        let path = folder.join(format!(
+            "{name}{:012x}.recording.json",
+            hasher.finish() >> 16
+        ));
+        write_atomically(&path, &self.to_json())?;
+        Ok(path)
+    }
+}
+
+/// Copies `path` to the first free one of `path.1`, `path.2` and so on.
+fn keep_copy(path: &Path) -> io::Result<PathBuf> {
+    let mut names = (1_u32..).map(|number| path.with_added_extension(number.to_string()));
+    let free = names
+        .find(|name| !name.exists())
+        .expect("the numbers outlast any folder");
+    fs::copy(path, &free)?;
+    Ok(free)
+}
+
+/// Writes a file so that a reader, or a kill, finds all of it or none. It creates missing folders.
+pub(crate) fn write_atomically(path: &Path, text: &str) -> io::Result<()> {
+    // Renaming over `/dev/stdout` or a named pipe would replace it.
+    if path.exists() && !path.is_file() {
+        return fs::write(path, text);
+    }
+    let folder = path
+        .parent()
+        .filter(|it| *it != Path::new(""))
+        .unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+    file.write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
+}

@@ -1,0 +1,176 @@
+//! A counterexample as a file that replays without its scenario. `docs/recordings.md` has the format.
+
+mod divergence;
+mod file;
+
+pub use divergence::{Divergence, Replay};
+pub(crate) use file::write_atomically;
+
+use crate::scenario::{Case, Engine, Scenario};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
+use std::fmt;
+use std::path::{Component, Path};
+use vmrace_sim::Model;
+use vmrace_sim::engine::{Counterexample, Ending, Schedule, Source, Trace, Violation, replay};
+
+/// Raised whenever an older vmrace could misread a newer file.
+const FORMAT: u32 = 1;
+
+/// One execution that breaks a property, with all that it takes to run it again.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Recording {
+    /// The version of the file format.
+    pub format: u32,
+    /// The version of vmrace that made it.
+    pub vmrace: String,
+    /// The name of the case that failed, if its scenario has cases.
+    pub case: Option<String>,
+    /// The engine that found it.
+    pub engine: Engine,
+    /// The seed that gives it, if it was sampled.
+    pub seed: Option<u64>,
+    /// The case alone, with every revision pinned.
+    pub scenario: Scenario,
+    /// The steps in the model's words. They end in a violation.
+    pub trace: Trace,
+    /// The decisions, one for each step.
+    pub schedule: Schedule,
+}
+
+impl Recording {
+    /// Replays a counterexample that `engine` found in `model`, which `case` built.
+    pub fn new(case: &Case, engine: Engine, model: &Model, found: &Counterexample) -> Self {
+        let trace = portable_trace(model, &found.schedule);
+        let mut schedule = found.schedule.clone();
+        schedule.decisions.truncate(trace.steps.len());
+        let seed = found.seed.map(|seed| seed.0);
+        Self {
+            format: FORMAT,
+            vmrace: env!("CARGO_PKG_VERSION").to_owned(),
+            case: case.name.clone(),
+            engine,
+            seed,
+            // Which range of seeds led here is no part of the failure.
+            scenario: Scenario {
+                seed,
+                runs: None,
+                ..case.to_scenario()
+            },
+            trace,
+            schedule,
+        }
+    }
+
+    /// What it breaks.
+    ///
+    /// # Panics
+    /// If `trace` has been replaced by one that does not end in a violation.
+    pub fn violation(&self) -> &Violation {
+        match &self.trace.ending {
+            Ending::Violation(violation) => violation,
+            ending => panic!("a recording ends in a violation, not in {ending:?}"),
+        }
+    }
+
+    /// The name of the property that it breaks.
+    pub fn property(&self) -> &str {
+        &self.violation().property
+    }
+
+    /// What it has in common with other runs into the same bug.
+    pub fn cause(&self) -> Cause {
+        let Violation {
+            property,
+            waiters,
+            loop_start,
+            ..
+        } = self.violation();
+        let steps = &self.trace.steps;
+        let sources: Vec<&Source> = if waiters.is_empty() {
+            let first = loop_start.unwrap_or(steps.len().saturating_sub(1));
+            steps.iter().skip(first).map(|step| &step.source).collect()
+        } else {
+            waiters.iter().map(|waiter| &waiter.source).collect()
+        };
+        Cause {
+            property: property.clone(),
+            sites: sources
+                .iter()
+                .map(|it| (it.file.clone(), it.line))
+                .collect(),
+        }
+    }
+}
+
+/// A property, and where in the model it breaks: at the last step, where the threads are stuck, or
+/// round the loop. Which thread or method it was makes no difference.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Cause {
+    property: String,
+    sites: BTreeSet<(String, u32)>,
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.property)?;
+        for (index, (file, line)) in self.sites.iter().enumerate() {
+            write!(f, "{} {file}:{line}", if index == 0 { " at" } else { "," })?;
+        }
+        Ok(())
+    }
+}
+
+fn portable_trace(model: &Model, schedule: &Schedule) -> Trace {
+    let mut trace = replay(model, schedule);
+    let make_portable = |source: &mut Source| source.file = portable_path(&source.file);
+    for step in &mut trace.steps {
+        make_portable(&mut step.source);
+        step.notes
+            .iter_mut()
+            .for_each(|note| make_portable(&mut note.source));
+    }
+    if let Ending::Violation(violation) = &mut trace.ending {
+        violation
+            .waiters
+            .iter_mut()
+            .for_each(|waiter| make_portable(&mut waiter.source));
+    }
+    trace
+}
+
+/// Cargo gives the compiler absolute paths for crates outside the workspace. This keeps such a path
+/// from its crate's folder on, so that it says nothing of the machine that built the command.
+pub(crate) fn portable_path(file: &str) -> String {
+    let path = Path::new(file);
+    if path.is_relative() {
+        return file.replace('\\', "/");
+    }
+    let parts: Vec<_> = (path.components())
+        .filter(|part| matches!(part, Component::Normal(_)))
+        .map(|part| part.as_os_str().to_string_lossy())
+        .collect();
+    let first = match parts.iter().rposition(|part| part == "src") {
+        Some(src) => src.saturating_sub(1),
+        None => parts.len().saturating_sub(1),
+    };
+    parts[first..].join("/")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::portable_path;
+
+    #[test]
+    fn source_paths_say_nothing_of_the_machine() {
+        assert_eq!(
+            portable_path("models/src/openj9/gc.rs"),
+            "models/src/openj9/gc.rs"
+        );
+        assert_eq!(
+            portable_path("/home/me/.cargo/registry/src/index/vmrace-models-0.1.0/src/gc.rs"),
+            "vmrace-models-0.1.0/src/gc.rs"
+        );
+        assert_eq!(portable_path("/home/me/protocol.rs"), "protocol.rs");
+    }
+}

@@ -1,0 +1,145 @@
+//! One thing to run, with every name checked and every default filled in.
+
+use super::{Engine, Memory, Scenario, Strategy};
+use std::fmt;
+use vmrace_models::runtime::{Catalog, InputError, Location, Revisions, look_up};
+use vmrace_models::workload::{Statement, ThreadGroup};
+use vmrace_sim::{Model, ModelBuilder};
+
+/// How many seeds `run` tries unless it is told.
+pub(super) const RUNS: u64 = 1_000;
+
+/// What should come of a case.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Expectation {
+    /// No property fails.
+    Pass,
+    /// This property fails.
+    Violation(String),
+}
+
+impl Expectation {
+    /// Whether it is `property` that should fail.
+    pub fn is_violation_of(&self, property: &str) -> bool {
+        matches!(self, Self::Violation(expected) if expected == property)
+    }
+}
+
+impl fmt::Display for Expectation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Pass => f.pad("pass"),
+            Self::Violation(property) => f.pad(property),
+        }
+    }
+}
+
+/// What the command line says in place of the scenario.
+#[derive(Clone, Debug, Default)]
+pub struct Overrides {
+    /// Protocols, each with the revision that all cases are to use.
+    pub protocols: Vec<(String, String)>,
+    /// In place of `expect`.
+    pub expect: Option<String>,
+    /// In place of `memory`.
+    pub memory: Option<Memory>,
+    /// In place of `seed`.
+    pub seed: Option<u64>,
+    /// In place of `runs`.
+    pub runs: Option<u64>,
+    /// In place of `strategy`.
+    pub strategy: Option<Strategy>,
+    /// In place of `steps`.
+    pub steps: Option<u64>,
+}
+
+/// A scenario with one of its `[[cases]]` merged in. The fields are the [`Scenario`]'s.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Case {
+    /// Absent if the scenario has no `[[cases]]`.
+    pub name: Option<String>,
+    /// The scenario's title.
+    pub title: Option<String>,
+    /// The runtime's name.
+    pub model: String,
+    /// A revision for every protocol of the runtime.
+    pub revisions: Revisions,
+    /// The workload.
+    pub threads: Vec<ThreadGroup>,
+    /// The memory model.
+    pub memory: Memory,
+    /// What should come of it.
+    pub expect: Expectation,
+    /// The properties that count; all, if absent.
+    pub check: Option<Vec<String>>,
+    /// The witnesses that it must reach. Only a case that should pass has any.
+    pub reach: Vec<String>,
+    /// Whether the expected violation is an unconfirmed one in today's upstream.
+    pub suspected: bool,
+    /// The engines that suit it, if it says.
+    pub engines: Option<Vec<Engine>>,
+    /// The first seed.
+    pub seed: u64,
+    /// How many seeds to try.
+    pub runs: u64,
+    /// How to schedule a run.
+    pub strategy: Strategy,
+    /// Where to end each run.
+    pub steps: Option<u64>,
+    /// Only the built model knows its witnesses, so a mistake in `reach` shows late.
+    pub(super) reach_place: Location,
+}
+
+impl Case {
+    /// Whether a search of a whole folder should try it on `engine`. loom finishes only the
+    /// smallest scenarios, so they have to ask for it.
+    pub fn suits(&self, engine: Engine) -> bool {
+        (self.engines.as_ref()).map_or(engine != Engine::Loom, |all| all.contains(&engine))
+    }
+
+    /// Whether some script has a `forever`.
+    pub fn is_endless(&self) -> bool {
+        let scripts = self.threads.iter().filter_map(|group| group.run.as_ref());
+        scripts.flatten().any(Statement::is_endless)
+    }
+
+    /// The model that the engines run.
+    ///
+    /// # Errors
+    /// If the runtime refuses the workload, or the model lacks a witness that `reach` names.
+    pub fn build(&self, catalog: &Catalog) -> Result<Model, InputError> {
+        let mut builder = ModelBuilder::with_memory(self.memory.into());
+        (catalog.find(&self.model)?).build(&self.threads, &self.revisions, &mut builder)?;
+        let model = builder.build();
+        for (index, witness) in self.reach.iter().enumerate() {
+            look_up("witness", witness, model.witnesses(), |known| known)
+                .map_err(|error| error.at(self.reach_place.join(index)))?;
+        }
+        Ok(match &self.check {
+            Some(check) => model.checking(|name| check.iter().any(|it| it == name)),
+            None => model,
+        })
+    }
+
+    /// A scenario that has only this case, and that no change of a default would change.
+    pub fn to_scenario(&self) -> Scenario {
+        Scenario {
+            title: self.title.clone(),
+            model: self.model.clone(),
+            seed: Some(self.seed),
+            expect: Some(self.expect.to_string()),
+            check: self.check.clone(),
+            reach: Some(self.reach.clone()).filter(|reach| !reach.is_empty()),
+            memory: Some(self.memory),
+            engines: self.engines.clone(),
+            runs: Some(self.runs).filter(|&runs| runs != RUNS),
+            strategy: Some(self.strategy),
+            steps: self.steps,
+            suspected: self.suspected.then_some(true),
+            bug: None,
+            protocols: self.revisions.clone(),
+            threads: self.threads.clone(),
+            cases: Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! The protocol steps that a scenario never reaches.
+//!
+//! A step is an `.await` somewhere in a model, so nothing can list them without running them. The
+//! steps that other scenarios of the same model reach stand in for that list.
+
+use super::{Outcome, Search};
+use crate::scenario::{Case, Engine, Overrides, shipped};
+use std::collections::BTreeMap;
+use vmrace_models::runtime::Catalog;
+use vmrace_sim::Site;
+use vmrace_sim::engine::{Findings, Seed, Simulator, StepBound};
+
+/// Enough runs to meet a scenario's steps but for the rarest.
+const RUNS: u64 = 200;
+const STEPS: u64 = 2_000;
+
+/// The steps known for each model.
+pub(crate) struct Baseline(BTreeMap<String, Findings>);
+
+impl Baseline {
+    /// Samples `cases`, and the shipped scenarios of their models.
+    pub fn sample(catalog: &Catalog, cases: &[&Case]) -> Self {
+        let empty = |case: &&Case| (case.model.clone(), Findings::default());
+        let mut models: BTreeMap<_, _> = cases.iter().map(empty).collect();
+        // A user's catalog may lack a shipped model or revision, and then has no use for its steps.
+        let shipped: Vec<Case> = (shipped::all().into_iter())
+            .filter_map(|it| it.read().ok()?.cases(catalog, &Overrides::default()).ok())
+            .flatten()
+            .filter(|case| case.suits(Engine::Check))
+            .collect();
+        for case in cases.iter().copied().chain(&shipped) {
+            if let Some(known) = models.get_mut(&case.model)
+                && let Ok(model) = case.build(catalog)
+            {
+                let mut sampling = Search::new(Engine::Run).sampling(case);
+                (sampling.coverage, sampling.bound) = (true, StepBound::Asked(STEPS));
+                let mut simulator = Simulator::new(&model, &sampling);
+                for seed in 0..RUNS {
+                    simulator.run(Seed(seed));
+                }
+                known.merge(simulator.take_findings());
+            }
+        }
+        Self(models)
+    }
+
+    /// The known steps of its model that `outcome` did not reach, each with its label.
+    pub fn missed_by(&self, outcome: &Outcome) -> Vec<(Site, &'static str)> {
+        let known = self
+            .0
+            .get(&outcome.case.model)
+            .into_iter()
+            .flat_map(|it| &it.steps);
+        known
+            .filter(|(site, _)| !outcome.report.findings.steps.contains_key(site))
+            .map(|(&site, &label)| (site, label))
+            .collect()
+    }
+}

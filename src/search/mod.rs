@@ -1,0 +1,111 @@
+//! Running a case on an engine, and judging what comes of it.
+
+mod campaign;
+mod coverage;
+mod mutation;
+mod outcome;
+
+pub use campaign::{Campaign, Shard};
+pub(crate) use coverage::Baseline;
+pub use mutation::Fate;
+pub use outcome::{Failure, Outcome, Status};
+
+use crate::recording::Recording;
+use crate::scenario::{Case, Engine};
+use std::num::NonZeroUsize;
+use std::thread::available_parallelism;
+use vmrace_sim::Model;
+use vmrace_sim::engine::{self, Budget, LoomSearch, Report, Sampling, Seed, StepBound, Verdict};
+
+/// An engine, and how to use it.
+#[derive(Clone)]
+pub struct Search {
+    /// The engine.
+    pub engine: Engine,
+    /// How many threads it may use. This changes only its speed.
+    pub jobs: NonZeroUsize,
+    /// Whether the checker leaves out orders that cannot matter.
+    pub reduction: bool,
+    /// Whether the checker treats the threads of a group as interchangeable.
+    pub symmetry: bool,
+    /// A bound on loom's preemptions, under which a pass is no proof.
+    pub preemptions: Option<usize>,
+    /// The length at which a sampled run that should have ended is given up.
+    pub steps_max: u64,
+    /// Whether to collect the steps and protections that are reached.
+    pub coverage: bool,
+    /// When to give up on a case.
+    pub budget: Budget,
+}
+
+impl Search {
+    /// `engine` on all cores, with its defaults.
+    pub fn new(engine: Engine) -> Self {
+        Self {
+            engine,
+            jobs: available_parallelism().unwrap_or(NonZeroUsize::MIN),
+            reduction: true,
+            symmetry: true,
+            preemptions: None,
+            steps_max: Sampling::default().bound.steps(),
+            coverage: false,
+            budget: Budget::default(),
+        }
+    }
+
+    /// Searches `model`, which `case` built, up to its first violation.
+    pub fn outcome(&self, case: &Case, model: &Model) -> Outcome {
+        let report = self.report(case, model);
+        let failures = match &report.verdict {
+            Verdict::Violation(found) => {
+                vec![Failure::new(Recording::new(
+                    case,
+                    self.engine,
+                    model,
+                    found,
+                ))]
+            }
+            _ => Vec::new(),
+        };
+        Outcome::new(case, self.engine, model, report, failures)
+    }
+
+    /// The engine's own answer.
+    pub fn report(&self, case: &Case, model: &Model) -> Report {
+        match self.engine {
+            Engine::Run => engine::simulate(model, &self.sampling(case)),
+            Engine::Check => self.check(model),
+            Engine::Shuttle => engine::simulate_with_shuttle(model, &self.sampling(case)),
+            Engine::Loom => {
+                let (preemption_bound, budget) = (self.preemptions, self.budget.clone());
+                engine::check_with_loom(
+                    model,
+                    &LoomSearch {
+                        preemption_bound,
+                        budget,
+                    },
+                )
+            }
+        }
+    }
+
+    pub(crate) fn check(&self, _model: &Model) -> Report {
+        let limit = format!("this build has no `{}` engine", self.engine);
+        Report::new(Verdict::Incomplete(engine::GaveUp::Limit(limit)))
+    }
+
+    pub(crate) fn sampling(&self, case: &Case) -> Sampling {
+        Sampling {
+            first_seed: Seed(case.seed),
+            runs: case.runs,
+            strategy: case.strategy.into(),
+            bound: match case.steps {
+                Some(steps) if steps <= self.steps_max => StepBound::Asked(steps),
+                _ => StepBound::Budget(self.steps_max),
+            },
+            jobs: self.jobs,
+            coverage: self.coverage,
+            budget: self.budget.clone(),
+        }
+    }
+}

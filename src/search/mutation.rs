@@ -1,0 +1,55 @@
+//! What becomes of a passing case when one of its locks, fences, waits or stores does nothing.
+
+use super::Search;
+use crate::scenario::Case;
+use std::num::NonZeroUsize;
+use vmrace_sim::engine::{GaveUp, Sampling, StepBound, Verdict, simulate};
+use vmrace_sim::{Model, Protection};
+
+/// Most mutants fail within a few runs, while their state spaces can be far larger than the
+/// original's.
+const RUNS: u64 = 100;
+const STEPS: u64 = 1_000;
+
+/// What a search makes of a mutant.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fate {
+    /// This property fails.
+    Caught(String),
+    /// The model's own code panics, with this message: it relies on the step.
+    Faults(String),
+    /// Every property still holds.
+    Survives,
+    /// The search gave up.
+    Undecided(GaveUp),
+}
+
+impl Fate {
+    /// Whether the case shows that the step is needed.
+    pub fn is_caught(&self) -> bool {
+        matches!(self, Self::Caught(_) | Self::Faults(_))
+    }
+}
+
+impl Search {
+    /// Searches `model`, which `case` built, with `protection` switched off.
+    pub fn mutate(&self, case: &Case, model: &Model, protection: Protection) -> Fate {
+        let mutant = model.without(protection);
+        let quick = Sampling {
+            runs: RUNS,
+            bound: StepBound::Asked(STEPS),
+            jobs: NonZeroUsize::MIN,
+            ..self.sampling(case)
+        };
+        let verdict = match simulate(&mutant, &quick).verdict {
+            violation @ Verdict::Violation(_) => violation,
+            _ => self.report(case, &mutant).verdict,
+        };
+        match verdict {
+            Verdict::Violation(found) => Fate::Caught(found.property),
+            Verdict::Verified | Verdict::NoViolation => Fate::Survives,
+            Verdict::Incomplete(GaveUp::ModelFault(fault)) => Fate::Faults(fault),
+            Verdict::Incomplete(reason) => Fate::Undecided(reason),
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! Helpers for a user's `cargo test`.
+
+use crate::output::text;
+use crate::scenario::{Engine, Overrides, find};
+use crate::search::{Search, Status};
+use crate::{BadInput, story};
+use anstream::adapter::strip_str;
+use std::path::Path;
+use vmrace_models::runtime::Catalog;
+use vmrace_sim::Model;
+use vmrace_sim::engine::{Verdict, replay};
+
+/// Asserts that every case at `path`, a scenario file or a folder of them, goes as expected.
+///
+/// A case is checked exhaustively, or sampled if its `engines` leave out `check`.
+///
+/// ```no_run
+/// vmrace::assert_scenarios(&vmrace::models::catalog(), "scenarios");
+/// ```
+///
+/// # Panics
+/// With the story of each surprise, and also on bad input or if an engine gives up.
+#[track_caller]
+pub fn assert_scenarios(catalog: &Catalog, path: impl AsRef<Path>) {
+    match surprises(catalog, path.as_ref()) {
+        Ok(surprises) => assert!(surprises.is_empty(), "{}", strip_str(&surprises.join("\n"))),
+        Err(bad_input) => panic!("{bad_input}"),
+    }
+}
+
+fn surprises(catalog: &Catalog, path: &Path) -> Result<Vec<String>, BadInput> {
+    let mut surprises = Vec::new();
+    for found in find(&[path.to_owned()]) {
+        let file = found.file?;
+        for case in file.cases(catalog, &Overrides::default())? {
+            let model = case.build(catalog).map_err(|error| file.blame(error))?;
+            let engine = if case.suits(Engine::Check) {
+                Engine::Check
+            } else {
+                Engine::Run
+            };
+            let outcome = Search::new(engine).outcome(&case, &model);
+            if outcome.status() != Status::AsExpected {
+                let name = case.name.as_deref().unwrap_or("its only case");
+                surprises.push(format!(
+                    "{}, {name}: {}",
+                    file.label(),
+                    text::verdict(&outcome)
+                ));
+                let traces = outcome.failures.iter().map(|it| &it.recording.trace);
+                surprises.extend(traces.map(story::tell));
+            }
+        }
+    }
+    Ok(surprises)
+}
+
+/// Asserts that no execution of `model` breaks a property.
+///
+/// # Panics
+/// With the story of a counterexample, or if the checker gives up.
+#[track_caller]
+pub fn assert_verified(model: &Model) {
+    match Search::new(Engine::Check).check(model).verdict {
+        Verdict::Verified => {}
+        Verdict::Violation(found) => {
+            panic!(
+                "{}",
+                strip_str(&story::tell(&replay(model, &found.schedule)))
+            )
+        }
+        Verdict::Incomplete(reason) => panic!("not verified: {reason}"),
+        Verdict::NoViolation => panic!("not verified: the search was bounded"),
+    }
+}
