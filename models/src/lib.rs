@@ -4,6 +4,7 @@
 //! [`workload`] and its choice of protocol revisions into a model that any engine can run.
 
 pub mod hotspot;
+pub mod openj9_access;
 pub mod runtime;
 pub mod workload;
 
@@ -12,5 +13,7 @@ use runtime::Catalog;
 /// The models that ship with vmrace.
 pub fn catalog() -> Catalog {
     // Each VM adds a line here: `.with(openj9::OpenJ9::default())`.
-    Catalog::empty().with(hotspot::HotSpot)
+    Catalog::empty()
+        .with(hotspot::HotSpot)
+        .with(openj9_access::OpenJ9Access)
 }

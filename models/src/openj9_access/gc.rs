@@ -1,0 +1,125 @@
+//! What allocation and explicit collection do with VM access.
+
+use vmrace_sim::Actor;
+
+use super::GcHalts;
+use super::flags::Flag::{self, HaltExclusive, HaltInspection, NotAtSafePoint, VmAccess};
+use super::flags::HALT_ANY;
+use super::vm::{Vm, VmThread};
+
+/// How an allocation gets its memory once the heap is full.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Shortage {
+    /// The thread collects.
+    Collects,
+    /// Another thread won the right to collect, and this one stands aside.
+    BacksOff,
+}
+
+impl Vm {
+    /// `J9AllocateObject`, when the heap is full.
+    pub async fn allocate(&self, me: &mut Actor, current: VmThread, shortage: Shortage) {
+        let checks = self.gc_halts.checks_after_gc();
+        me.atomic("starts an allocation", |tx| {
+            self.truth.set_allocating(tx, current.id, true);
+            if checks {
+                current.flags.set(tx, &[NotAtSafePoint]);
+            }
+            Ok(())
+        })
+        .await;
+        match shortage {
+            Shortage::Collects => self.collect(me, current).await,
+            Shortage::BacksOff => self.back_off(me, current).await,
+        }
+        if checks {
+            self.halt_if_asked(me, current).await;
+        }
+        me.atomic("finishes the allocation", |tx| {
+            self.truth.set_allocating(tx, current.id, false);
+            if checks {
+                current.flags.clear(tx, &[NotAtSafePoint]);
+            }
+            Ok(())
+        })
+        .await;
+    }
+
+    /// `j9gc_modron_global_collect_with_overrides`.
+    pub async fn collect_explicitly(&self, me: &mut Actor, current: VmThread) {
+        if !self.gc_halts.checks_after_gc() {
+            return self.collect(me, current).await;
+        }
+        current.flags.atomic_set(me, &[NotAtSafePoint]).await;
+        self.collect(me, current).await;
+        current.flags.atomic_clear(me, &[NotAtSafePoint]).await;
+        let skips_check = self.gc_halts == GcHalts::CheckUnlessExclusive
+            && current.exclusive_count.load(me).await > 0;
+        if !skips_check {
+            self.halt_if_asked(me, current).await;
+        }
+    }
+
+    async fn collect(&self, me: &mut Actor, current: VmThread) {
+        self.acquire_exclusive(me, current).await;
+        me.ghost("collects", |tx| {
+            if current.flags.has(tx, HaltInspection) {
+                tx.reach(self.witnesses.collects_while_inspected);
+            }
+            Ok(())
+        })
+        .await;
+        self.release_exclusive(me, current).await;
+    }
+
+    /// The thread may have been without VM access for a while, and so have been taken for halted.
+    async fn halt_if_asked(&self, me: &mut Actor, current: VmThread) {
+        me.call(async |me| {
+            if current.flags.test_any(me, HALT_ANY).await {
+                self.cycle_access(me, current).await;
+            }
+        })
+        .await;
+    }
+
+    /// `releaseCriticalHeapAccess`, then `reacquireCriticalHeapAccess`.
+    async fn back_off(&self, me: &mut Actor, current: VmThread) {
+        let marks_itself = !self.gc_halts.checks_after_gc();
+        let halts: &[Flag] = match self.gc_halts {
+            GcHalts::WaitForAll => HALT_ANY,
+            _ => &[HaltExclusive],
+        };
+        if marks_itself {
+            current.flags.atomic_set(me, &[NotAtSafePoint]).await;
+        }
+        self.release_heap_access(me, current).await;
+        self.acquire_access_with_mask(me, current, halts).await;
+        if marks_itself {
+            current.flags.atomic_clear(me, &[NotAtSafePoint]).await;
+        }
+    }
+
+    /// `MM_JNICriticalRegion::releaseAccess`. Unlike an ordinary release, it notifies no inspector.
+    async fn release_heap_access(&self, me: &mut Actor, current: VmThread) {
+        current.mutex.enter(me).await;
+        me.atomic("releases VM access for another thread's collection", |tx| {
+            current.flags.clear(tx, &[VmAccess]);
+            if current.flags.has(tx, HaltInspection) {
+                tx.reach(self.witnesses.backs_off_while_inspected);
+            }
+            Ok(())
+        })
+        .await;
+        me.atomic("responds to an exclusive request that counted it", |tx| {
+            if current.flags.has(tx, HaltExclusive) {
+                self.exclusive_mutex.lock(tx)?;
+                self.respond_to_exclusive(tx, current);
+                self.exclusive_mutex.unlock(tx);
+            }
+            current.mutex.unlock(tx);
+            Ok(())
+        })
+        .fair()
+        .await;
+    }
+}

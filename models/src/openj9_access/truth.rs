@@ -1,0 +1,162 @@
+//! The guarantees of VM access, stated over what threads really do and never over their flags.
+
+use vmrace_sim::{
+    Actor, Cell, Cells, ModelBuilder, Obligation, Property, StepResult, Tx, ensure, value,
+};
+
+use crate::runtime;
+use crate::workload::ThreadId;
+
+const WORLD_IS_STOPPED: runtime::Property = runtime::Property::new(
+    "world-is-stopped",
+    "While a thread has exclusive or safe-point access, no other runs, inspects or has it too.",
+);
+const STOPPED_AT_SAFE_POINTS: runtime::Property = runtime::Property::new(
+    "stopped-at-safe-points",
+    "When safe-point access is granted, no thread is in the middle of an allocation.",
+);
+const INSPECTED_IS_STILL: runtime::Property = runtime::Property::new(
+    "inspected-thread-is-still",
+    "A thread runs no Java code between being halted for inspection and being resumed.",
+);
+const EXCLUSIVE_GRANTED: runtime::Property = runtime::Property::new(
+    "exclusive-granted",
+    "In a workload with `forever`, every request for exclusive access is granted in the end.",
+);
+
+pub(super) const PROPERTIES: [runtime::Property; 4] = [
+    WORLD_IS_STOPPED,
+    STOPPED_AT_SAFE_POINTS,
+    INSPECTED_IS_STILL,
+    EXCLUSIVE_GRANTED,
+];
+
+/// Why a thread has the world to itself.
+#[value]
+#[derive(Copy)]
+pub(super) enum Pause {
+    Exclusive,
+    SafePoint,
+}
+
+/// What each thread is in the middle of.
+#[derive(Clone, Copy)]
+pub(super) struct Truth {
+    /// The thread whose outermost request has returned and whose release has not begun.
+    owner: Cell<Option<ThreadId>>,
+    inspecting: Cells<ThreadId, Option<ThreadId>>,
+    allocating: Cells<ThreadId, bool>,
+    requesting: Cells<ThreadId, bool>,
+    world_is_stopped: Property,
+    stopped_at_safe_points: Property,
+    inspected_is_still: Property,
+}
+
+impl Truth {
+    pub fn new(model: &mut ModelBuilder) -> Self {
+        Self {
+            owner: model.ghost_cell("owner of the world", None),
+            inspecting: model.ghost_cells("inspecting", |_| None),
+            allocating: model.ghost_cells("allocating", |_| false),
+            requesting: model.ghost_cells("wants exclusive access", |_| false),
+            world_is_stopped: model.property(WORLD_IS_STOPPED.name),
+            stopped_at_safe_points: model.property(STOPPED_AT_SAFE_POINTS.name),
+            inspected_is_still: model.property(INSPECTED_IS_STILL.name),
+        }
+    }
+
+    /// Claims that no thread asks for exclusive access for ever.
+    pub fn expect_grants(self, model: &mut ModelBuilder) {
+        let granted = model.property(EXCLUSIVE_GRANTED.name);
+        for thread in self.requesting.ids() {
+            let failure = format!("{} is never granted exclusive access", model.name(thread));
+            model.leads_to(granted, failure, move |view| {
+                Obligation::pending_if(view.get(self.requesting.at(thread)))
+            });
+        }
+    }
+
+    /// `thread` changes its stack and the heap.
+    pub async fn run_java(&self, me: &mut Actor, thread: ThreadId) {
+        me.ghost("runs Java code", |tx| {
+            self.check_no_other_owner(tx, thread, "runs Java code")?;
+            for inspector in self.inspecting.ids() {
+                ensure!(
+                    tx,
+                    self.inspected_is_still,
+                    tx.get(self.inspecting.at(inspector)) != Some(thread),
+                    "{thread} runs Java code while {inspector} walks its stack"
+                );
+            }
+            Ok(())
+        })
+        .await;
+    }
+
+    pub fn note_request(&self, tx: &mut Tx, thread: ThreadId) {
+        tx.set(self.requesting.at(thread), true);
+    }
+
+    /// `thread` works on every stack and on the heap, until [`Self::end_pause`].
+    pub async fn begin_pause(&self, me: &mut Actor, thread: ThreadId, pause: Pause) {
+        me.ghost("has the world to itself", |tx| {
+            self.check_no_other_owner(tx, thread, "is granted the world")?;
+            for other in self.inspecting.ids() {
+                ensure!(
+                    tx,
+                    self.world_is_stopped,
+                    tx.get(self.inspecting.at(other)).is_none(),
+                    "{thread} is granted the world while {other} walks a stack"
+                );
+                ensure!(
+                    tx,
+                    self.stopped_at_safe_points,
+                    pause != Pause::SafePoint || !tx.get(self.allocating.at(other)),
+                    "{thread} is granted a safe point while {other} is allocating"
+                );
+            }
+            tx.set(self.requesting.at(thread), false);
+            tx.set(self.owner, Some(thread));
+            Ok(())
+        })
+        .await;
+    }
+
+    pub async fn end_pause(&self, me: &mut Actor) {
+        me.ghost("has finished with the world", |tx| {
+            tx.set(self.owner, None);
+            Ok(())
+        })
+        .await;
+    }
+
+    /// `inspector` reads the stack of `target`, which takes time.
+    pub async fn walk_stack(&self, me: &mut Actor, inspector: ThreadId, target: ThreadId) {
+        let inspecting = self.inspecting.at(inspector);
+        me.ghost("starts to walk the halted thread's stack", |tx| {
+            tx.set(inspecting, Some(target));
+            self.check_no_other_owner(tx, inspector, "walks a stack")
+        })
+        .await;
+        me.ghost("finishes the walk", |tx| {
+            tx.set(inspecting, None);
+            Ok(())
+        })
+        .await;
+    }
+
+    /// Whether `thread` is in an allocation, where compiled code cannot cope with redefinition.
+    pub fn set_allocating(&self, tx: &mut Tx, thread: ThreadId, allocating: bool) {
+        tx.set(self.allocating.at(thread), allocating);
+    }
+
+    fn check_no_other_owner(&self, tx: &Tx, thread: ThreadId, deed: &str) -> StepResult {
+        match tx.get(self.owner) {
+            Some(owner) if owner != thread => tx.fail(
+                self.world_is_stopped,
+                format_args!("{thread} {deed} while {owner} has stopped the world"),
+            ),
+            _ => Ok(()),
+        }
+    }
+}
