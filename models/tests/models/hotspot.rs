@@ -1,0 +1,165 @@
+//! The HotSpot model as a whole: what it costs, and how it copes with size. Its verdicts on single
+//! mechanisms are in `scenarios/hotspot`.
+
+use vmrace_models::hotspot::HotSpot;
+use vmrace_models::hotspot::revisions::{Collector, FollowReferences, VisitedMarks};
+use vmrace_models::runtime::{Revision, Revisions, Runtime};
+use vmrace_models::workload::{Statement, ThreadGroup};
+use vmrace_sim::engine::{
+    Attempt, Choices, Dice, Ending, Machine, Sampling, Schedule, Trace, Verdict, replay, simulate,
+};
+use vmrace_sim::{Model, ModelBuilder};
+
+pub fn build(threads: &[ThreadGroup], revisions: &Revisions) -> Model {
+    let mut model = ModelBuilder::new();
+    HotSpot.build(threads, revisions, &mut model).unwrap();
+    model.build()
+}
+
+/// One whole execution. No property is checked, since a real JVM does not stop at one either.
+pub fn execute(threads: &[ThreadGroup], revisions: &Revisions, seed: u64) -> Trace {
+    let model = build(threads, revisions).checking(|_| false);
+    let (mut machine, mut dice) = (Machine::new(&model), Dice::new(seed));
+    machine.load_dice(dice.clone());
+    let mut schedule = Schedule::default();
+    let mut candidates: Vec<_> = model.actors().collect();
+    while !candidates.is_empty() {
+        let actor = candidates.swap_remove(dice.below(candidates.len()));
+        if machine.step(actor, Choices::Any) == Attempt::Taken {
+            schedule.decisions.push(machine.decision());
+            candidates = model.actors().collect();
+        }
+    }
+    assert!(model.actors().all(|actor| machine.has_ended(actor)));
+    let trace = replay(&model, &schedule);
+    assert_eq!(trace.ending, Ending::NoViolation);
+    trace
+}
+
+fn cost(threads: &[ThreadGroup], revisions: &Revisions, counter: &str) -> u64 {
+    let once = Sampling {
+        runs: 1,
+        ..Sampling::default()
+    };
+    let report = simulate(&build(threads, revisions), &once);
+    assert_eq!(report.verdict, Verdict::NoViolation);
+    report.findings.counters[counter]
+}
+
+/// `count` threads that park with two frames each, and one that then performs `operation`.
+fn with_parked_threads(count: usize, operation: &str) -> Vec<ThreadGroup> {
+    let signals = (0..count).map(|n| format!("parked-{n}"));
+    let parks = |signal| {
+        let signal = format!("signal {signal}");
+        ThreadGroup::virtual_thread(["call A.m", "resolve A.m as h", "call A.n", &signal, "park"])
+    };
+    // On the one carrier, the last thread runs only while the others are unmounted.
+    let awaits: Vec<_> = signals.clone().map(|it| format!("await {it}")).collect();
+    let last = awaits.iter().map(String::as_str).chain([operation]);
+    (signals.map(parks))
+        .chain([ThreadGroup::virtual_thread(last)])
+        .collect()
+}
+
+#[test]
+fn a_collection_visits_every_frozen_frame_and_a_redefinition_none() {
+    let today = Revisions::today();
+    for count in [1, 10, 100] {
+        let collects = with_parked_threads(count, "gc global");
+        assert_eq!(cost(&collects, &today, "frames-visited"), 2 * count as u64);
+        let redefines = with_parked_threads(count, "redefine A");
+        assert_eq!(cost(&redefines, &today, "frames-visited"), 0);
+        assert_eq!(cost(&redefines, &today, "objects-visited"), 1);
+    }
+}
+
+#[test]
+fn header_marks_cost_a_second_pass_over_the_whole_heap() {
+    let threads = [ThreadGroup::platform([
+        "call A.m",
+        "hold garbage",
+        "return",
+        "call A.m",
+        "hold live",
+        "call A.n",
+        "hold live",
+        "follow references",
+    ])];
+    let visited = |marks| cost(&threads, &Revisions::today().with(marks), "objects-visited");
+    assert_eq!(visited(VisitedMarks::Bitset), 1);
+    assert_eq!(visited(VisitedMarks::Headers), 3);
+}
+
+#[test]
+fn outside_pauses_a_step_reads_no_more_cells_among_more_threads() {
+    let most_reads = |count| {
+        let script = [
+            "call A.m",
+            "hold x",
+            "resolve A.m as h",
+            "recompile A.m",
+            "yield",
+            "invoke h",
+        ];
+        let threads = [ThreadGroup::virtual_thread(script).times(count)];
+        let steps = execute(&threads, &Revisions::today(), 0).steps;
+        steps.iter().map(|step| step.reads.len()).max()
+    };
+    assert_eq!(most_reads(300), most_reads(3));
+}
+
+#[test]
+fn random_operations_break_nothing_under_any_collector() {
+    let operation = Statement::any([
+        "hash x",
+        "lock y",
+        "embed z in A.m",
+        "recompile B.n",
+        "redefine A",
+        "gc scavenge",
+        "gc global",
+        "gc concurrent",
+        "follow references",
+        "handshake carrier-1",
+    ]);
+    let visit = |method: &str| {
+        let call = format!("call {method}");
+        let round = [
+            call.as_str().into(),
+            operation.clone(),
+            "yield".into(),
+            "invoke h".into(),
+        ];
+        Statement::Sequence(round.into())
+    };
+    let round = [
+        visit("A.m"),
+        visit("B.n"),
+        "return".into(),
+        "yield".into(),
+        "return".into(),
+    ];
+    let script = ["resolve A.m as h".into(), Statement::repeat(4, round)];
+    let threads = [
+        ThreadGroup::virtual_thread(script).times(3),
+        ThreadGroup::carrier(["serve"]).times(2),
+    ];
+    let sampling = Sampling {
+        runs: 200,
+        ..Sampling::default()
+    };
+    for &collector in Collector::ALL {
+        // Today's walk reports some frames twice, which has a scenario of its own.
+        let revisions = Revisions::today()
+            .with(collector)
+            .with(FollowReferences::SkipMounted);
+        let report = simulate(&build(&threads, &revisions), &sampling);
+        assert_eq!(report.verdict, Verdict::NoViolation, "{collector:?}");
+        for witness in ["nmethod-freed", "version-freed", "thawed-during-marking"] {
+            assert!(
+                report.findings.witnesses.contains(witness),
+                "{collector:?}: {witness}"
+            );
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! The tests of the models, in one binary so that they are linked once.
+
+mod hotspot;
+mod hotspot_real_jdks;
