@@ -51,10 +51,11 @@ impl Recording {
             case: case.name.clone(),
             engine,
             seed,
-            // Which range of seeds led here is no part of the failure.
+            // The range of seeds that led here, and what a pass must reach, are no part of the failure.
             scenario: Scenario {
                 seed,
                 runs: None,
+                reach: None,
                 ..case.to_scenario()
             },
             trace,

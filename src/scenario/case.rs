@@ -72,7 +72,7 @@ pub struct Case {
     pub expect: Expectation,
     /// The properties that count; all, if absent.
     pub check: Option<Vec<String>>,
-    /// The witnesses that it must reach. Only a case that should pass has any.
+    /// The witnesses that it must reach if it is to pass.
     pub reach: Vec<String>,
     /// Whether the expected violation is an unconfirmed one in today's upstream.
     pub suspected: bool,

@@ -79,6 +79,8 @@ impl Merge<'_> {
             return Err(InputError::new(error).at(written!(self, check).1));
         }
         let fails = expect != Expectation::Pass;
+        // The file's witnesses are for its passing cases; an older revision need not have them.
+        let owns_reach = !fails || self.place.is_none() || self.variation.reach.is_some();
         Ok(Case {
             name: (self.place.as_ref()).map(|_| self.variation.name.trim().to_owned()),
             title: self.scenario.title.clone(),
@@ -88,7 +90,7 @@ impl Merge<'_> {
             memory: (overrides.memory.or(written!(self, memory).0.copied())).unwrap_or(Memory::Sc),
             reach: written!(self, reach)
                 .0
-                .filter(|_| !fails)
+                .filter(|_| owns_reach)
                 .cloned()
                 .unwrap_or_default(),
             suspected: fails && written!(self, suspected).0 == Some(&true),

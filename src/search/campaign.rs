@@ -13,7 +13,7 @@ use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread;
 use std::time::{Duration, Instant};
 use vmrace_sim::Model;
-use vmrace_sim::engine::{GaveUp, Progress, Report, Verdict};
+use vmrace_sim::engine::{Findings, GaveUp, Progress, Report, Verdict};
 
 /// One of several equal parts of a range of seeds, written `2/8`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -166,8 +166,11 @@ impl Campaign<'_> {
         let in_time = self
             .duration
             .is_some_and(|it| self.search.budget.time.is_none_or(|max| it <= max));
-        let gave_up = (totals.gave_up.into_values())
-            .find(|reason| !(*reason == GaveUp::Time && in_time && totals.runs > 0));
+        let is_late = totals.timed_out && !(in_time && totals.runs > 0);
+        let gave_up = totals
+            .gave_up
+            .map(|(_, reason)| reason)
+            .or(is_late.then_some(GaveUp::Time));
         let verdict = match (found.first(), gave_up) {
             (Some(first), _) => first.verdict.clone(),
             (None, Some(reason)) => Verdict::Incomplete(reason),
@@ -199,9 +202,11 @@ struct Earliest {
 struct Totals {
     runs: u64,
     steps: u64,
-    findings: vmrace_sim::engine::Findings,
+    findings: Findings,
     causes: BTreeMap<Cause, Earliest>,
-    gave_up: BTreeMap<u64, GaveUp>,
+    timed_out: bool,
+    /// The first run that was given up for any other reason.
+    gave_up: Option<(u64, GaveUp)>,
 }
 
 impl Totals {
@@ -216,8 +221,12 @@ impl Totals {
         self.steps += report.steps.unwrap_or(0);
         self.findings.merge(report.findings);
         let verdict = report.verdict;
-        if let Verdict::Incomplete(reason) = &verdict {
-            self.gave_up.insert(run, reason.clone());
+        match &verdict {
+            Verdict::Incomplete(GaveUp::Time) => self.timed_out = true,
+            Verdict::Incomplete(reason) if self.gave_up.as_ref().is_none_or(|it| run < it.0) => {
+                self.gave_up = Some((run, reason.clone()));
+            }
+            _ => {}
         }
         let Some(recording) = recording else { return };
         match self.causes.entry(recording.cause()) {

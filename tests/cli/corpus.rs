@@ -1,0 +1,144 @@
+//! Every shipped scenario, on every engine that suits it.
+
+use std::num::NonZeroUsize;
+use vmrace::models::catalog;
+use vmrace::scenario::{Case, Engine, Overrides, ScenarioFile};
+use vmrace::search::{Outcome, Search, Status};
+use vmrace::sim::Model;
+use walkdir::WalkDir;
+
+/// Each case with a label and its model.
+fn corpus() -> impl Iterator<Item = (String, Case, Model)> {
+    let entries = WalkDir::new("scenarios").sort_by_file_name().into_iter();
+    let paths = entries.map(|entry| entry.unwrap().into_path());
+    paths
+        .filter(|path| path.extension().is_some_and(|it| it == "toml"))
+        .flat_map(|path| {
+            let file = ScenarioFile::read(path).unwrap();
+            file.cases(&catalog(), &Overrides::default())
+                .unwrap()
+                .into_iter()
+                .map(move |case| {
+                    let label = format!(
+                        "{} {}",
+                        file.label(),
+                        case.name.as_deref().unwrap_or_default()
+                    );
+                    let model = case.build(&catalog()).unwrap();
+                    (label, case, model)
+                })
+        })
+}
+
+fn on_one_core(engine: Engine) -> Search {
+    Search {
+        jobs: NonZeroUsize::MIN,
+        ..Search::new(engine)
+    }
+}
+
+/// Asserts that `search` finds nothing `wrong` with any case that suits its engine, and gives
+/// their statuses.
+#[track_caller]
+fn survey(search: &Search, adjust: fn(&mut Case), wrong: fn(&Outcome) -> bool) -> Vec<Status> {
+    let (mut statuses, mut faults) = (Vec::new(), Vec::new());
+    for (label, mut case, model) in corpus().filter(|(_, case, _)| case.suits(search.engine)) {
+        adjust(&mut case);
+        let outcome = search.outcome(&case, &model);
+        statuses.push(outcome.status());
+        if wrong(&outcome) {
+            let verdict = &outcome.report.verdict;
+            let found = verdict
+                .broken_property()
+                .map_or_else(|| format!("{verdict:?}"), str::to_owned);
+            faults.push(format!(
+                "{label}: {found}, missing {:?}",
+                outcome.missed_witnesses()
+            ));
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+    assert!(!statuses.is_empty());
+    statuses
+}
+
+fn is_not_as_expected(outcome: &Outcome) -> bool {
+    outcome.status() != Status::AsExpected
+}
+
+/// The searches below are capped to keep the tests short, which must not make them vacuous.
+#[track_caller]
+fn assert_same_verdicts(mut search: Search) {
+    search.budget.states = Some(100_000);
+    let statuses = survey(&search, |_| {}, |it| it.status() == Status::NotAsExpected);
+    let finished = statuses
+        .iter()
+        .filter(|&&status| status == Status::AsExpected)
+        .count();
+    assert!(
+        finished * 4 >= statuses.len() * 3,
+        "only {finished} of {} finished",
+        statuses.len()
+    );
+}
+
+#[test]
+fn the_checker_gives_every_expected_verdict() {
+    survey(&on_one_core(Engine::Check), |_| {}, is_not_as_expected);
+}
+
+#[test]
+fn the_simulator_gives_every_expected_verdict() {
+    survey(&on_one_core(Engine::Run), |_| {}, is_not_as_expected);
+}
+
+#[test]
+fn loom_gives_every_expected_verdict() {
+    survey(&on_one_core(Engine::Loom), |_| {}, is_not_as_expected);
+}
+
+#[test]
+fn shuttle_contradicts_no_verdict() {
+    survey(
+        &on_one_core(Engine::Shuttle),
+        |case| case.runs = case.runs.min(50),
+        |outcome| !outcome.passed() && is_not_as_expected(outcome),
+    );
+}
+
+#[test]
+fn reduction_and_symmetry_change_no_verdict() {
+    assert_same_verdicts(Search {
+        reduction: false,
+        symmetry: false,
+        ..on_one_core(Engine::Check)
+    });
+}
+
+#[test]
+fn jobs_change_no_verdict() {
+    assert_same_verdicts(Search {
+        jobs: NonZeroUsize::new(3).unwrap(),
+        ..Search::new(Engine::Check)
+    });
+}
+
+#[test]
+fn every_property_is_listed_by_its_runtime_and_broken_by_some_case() {
+    let catalog = catalog();
+    for runtime in catalog.runtimes() {
+        let listed = runtime.all_properties();
+        let mut unbroken: Vec<&str> = runtime.properties().iter().map(|it| it.name).collect();
+        for (label, case, model) in corpus().filter(|(_, case, _)| case.model == runtime.name()) {
+            unbroken.retain(|property| !case.expect.is_violation_of(property));
+            for property in model.properties() {
+                assert!(
+                    listed.iter().any(|it| it.name == property),
+                    "{label}: {property}"
+                );
+            }
+        }
+        unbroken.retain(|&property| property != vmrace::sim::DEADLOCK);
+        assert_eq!(unbroken, [""; 0], "{}", runtime.name());
+    }
+}

@@ -1,0 +1,12 @@
+//! The command end to end, its library as a user's crate sees it, and the shipped scenarios.
+
+mod bad_input;
+mod campaigns;
+mod corpus;
+mod interface;
+mod lock_model;
+mod mangled;
+mod own_model;
+mod recordings;
+mod sandbox;
+mod verdicts;
