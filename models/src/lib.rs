@@ -6,6 +6,7 @@
 pub mod hotspot;
 pub mod openj9_access;
 pub mod runtime;
+pub mod scheduler;
 pub mod workload;
 
 use runtime::Catalog;

@@ -171,10 +171,10 @@ impl Walk<'_> {
 
     /// Stands for the chains of fields that lead from other roots to virtual threads.
     fn collect_virtual_threads(&mut self, tx: &mut Tx) {
-        for &thread in &self.vm.scheduler.virtual_threads {
+        for &thread in &self.vm.virtual_threads.all {
             if self.walks.revision == FollowReferences::AllRoots {
                 note!(tx, "OTHER {thread}");
-            } else if !self.vm.scheduler.is_reachable(tx, thread) {
+            } else if !self.vm.virtual_threads.is_reachable(tx, thread) {
                 continue;
             }
             self.visit_stack.push(Oop::VirtualThread(thread));

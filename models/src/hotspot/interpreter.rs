@@ -4,9 +4,9 @@ use super::classes::Method;
 use super::code_cache::NmethodId;
 use super::heap::ObjectId;
 use super::operations::{ObjectUse, Op};
-use super::scheduler::Leave;
 use super::stacks::{Code, Frame, Running};
 use super::vm::Vm;
+use crate::scheduler::Leaving;
 use crate::workload::{CoreOp, MethodId, Next, Position, SignalId, ThreadId};
 use std::collections::BTreeSet;
 use vmrace_sim::{Actor, Flow, Site, StepResult, Tx, Value, note};
@@ -15,10 +15,7 @@ impl Vm {
     /// The life of a platform or carrier thread.
     pub async fn run_java_thread(&self, me: &mut Actor, thread: ThreadId) {
         let script = &self.workload.group_of(thread).script;
-        let on = Running {
-            thread,
-            java_thread: thread,
-        };
+        let on = Running::on(thread, thread);
         me.repeat(script.start(), async |me, at| match script.at(at) {
             Next::Run(op, then) => {
                 match *op {
@@ -34,38 +31,25 @@ impl Vm {
         .await;
     }
 
-    /// Runs a mounted virtual thread. Answers why it has to leave, and where it will go on.
-    pub async fn run_virtual_thread(
-        &self,
-        me: &mut Actor,
-        on: Running,
-        from: Position,
-    ) -> (Leave, Position) {
+    /// Runs a mounted virtual thread until it has to leave its carrier.
+    pub async fn run_virtual_thread(&self, me: &mut Actor, on: Running, from: Position) -> Leaving {
         let script = &self.workload.group_of(on.thread).script;
         me.repeat(from, async |me, at| match script.at(at) {
-            Next::Run(op, then) => match self.perform_mounted(me, on, *op).await {
-                Some(leave) => Flow::Break((leave, then)),
-                None => Flow::Continue(then),
-            },
+            Next::Run(Op::Core(CoreOp::Yield), then) => Flow::Break(Leaving::Yields(then)),
+            Next::Run(&Op::Core(CoreOp::Await(signal)), then) => {
+                if self.is_signalled(me, signal).await {
+                    return Flow::Continue(then);
+                }
+                Flow::Break(Leaving::Awaits(signal, then))
+            }
+            Next::Run(Op::Park, _) | Next::End => Flow::Break(Leaving::Ends),
+            Next::Run(&op, then) => {
+                self.perform(me, on, op).await;
+                Flow::Continue(then)
+            }
             Next::Choose(ways) => Flow::Continue(me.choose("goes on at", ways).await),
-            Next::End => Flow::Break((Leave::Ends, Position::END)),
         })
         .await
-    }
-
-    async fn perform_mounted(&self, me: &mut Actor, on: Running, op: Op) -> Option<Leave> {
-        match op {
-            Op::Core(CoreOp::Yield) => Some(Leave::Yields),
-            Op::Park => Some(Leave::ParksForGood),
-            Op::Core(CoreOp::Await(signal)) => {
-                let is_set = self.scheduler.signals.at(signal).load(me).await;
-                (!is_set).then_some(Leave::Awaits(signal))
-            }
-            op => {
-                self.perform(me, on, op).await;
-                None
-            }
-        }
     }
 
     /// The operations that are the same on every kind of thread.
@@ -230,9 +214,18 @@ impl Vm {
         .await;
     }
 
+    async fn is_signalled(&self, me: &mut Actor, signal: SignalId) -> bool {
+        me.ghost("looks at a signal", |tx| {
+            let is_set = self.scheduler.is_set(tx, signal);
+            note!(tx, "{signal} is {}", if is_set { "set" } else { "not set" });
+            Ok(is_set)
+        })
+        .await
+    }
+
     async fn await_signal(&self, me: &mut Actor, signal: SignalId) {
         me.ghost("awaits a signal", |tx| {
-            if !tx.get(self.scheduler.signals.at(signal)) {
+            if !self.scheduler.is_set(tx, signal) {
                 return tx.block("a signal");
             }
             note!(tx, "sees {signal}");

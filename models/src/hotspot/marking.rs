@@ -37,12 +37,12 @@ impl Vm {
     /// the others are garbage.
     pub fn find_continuations(&self, tx: &mut Tx) -> Vec<ThreadId> {
         let mut found = Vec::new();
-        for &thread in &self.scheduler.virtual_threads {
+        for &thread in &self.virtual_threads.all {
             let chunks = self.continuations.chunks.at(thread);
             if tx.peek(chunks).is_empty() {
                 continue;
             }
-            if self.scheduler.is_reachable(tx, thread) {
+            if self.virtual_threads.is_reachable(tx, thread) {
                 self.continuations.enter_gc_mode(tx, thread);
                 found.push(thread);
             } else {

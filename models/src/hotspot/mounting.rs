@@ -1,9 +1,9 @@
 //! Carriers: mounting a virtual thread, running it, and unmounting it.
 
-use super::scheduler::{Leave, Task};
 use super::stacks::Running;
 use super::transitions::Transitions;
 use super::vm::Vm;
+use crate::scheduler::{Leaving, Task};
 use crate::workload::ThreadId;
 use vmrace_sim::{Actor, Flow, StepResult, Tx, note};
 
@@ -12,21 +12,23 @@ impl Vm {
     pub async fn serve(&self, me: &mut Actor, carrier: ThreadId) {
         me.repeat((), async |me, ()| {
             let turn = me.call(async |me| self.run_next(me, carrier).await).await;
-            let Some((task, leave)) = turn else {
+            let Some((thread, leaving)) = turn else {
                 return Flow::Break(());
             };
-            self.unmount(me, carrier, task, leave).await;
+            self.unmount(me, Running::on(carrier, thread), leaving)
+                .await;
             Flow::Continue(())
         })
         .await;
     }
 
-    async fn run_next(&self, me: &mut Actor, carrier: ThreadId) -> Option<(Task, Leave)> {
-        let task = me.call(async |me| self.mount(me, carrier).await).await?;
-        let (leave, position) = self
-            .run_virtual_thread(me, task.on(carrier), task.position)
-            .await;
-        Some((Task { position, ..task }, leave))
+    async fn run_next(&self, me: &mut Actor, carrier: ThreadId) -> Option<(ThreadId, Leaving)> {
+        let task = self.mount(me, carrier).await?;
+        let on = Running::on(carrier, task.continuation);
+        Some((
+            on.thread,
+            self.run_virtual_thread(me, on, task.position).await,
+        ))
     }
 
     /// Only heap walks and handshakes can tell the parts of a mount or an unmount apart.
@@ -38,24 +40,31 @@ impl Vm {
         self.heap_walks.as_ref().map(|walks| &walks.transitions)
     }
 
-    async fn mount(&self, me: &mut Actor, carrier: ThreadId) -> Option<Task> {
-        if self.mounts_in_one_step() {
-            let step = me.atomic("looks for a virtual thread", |tx| {
-                let task = self.scheduler.take(tx)?;
-                task.map(|task| self.enter_continuation(tx, task.on(carrier)))
-                    .transpose()?;
-                Ok(task)
-            });
-            return step.await;
+    async fn mount(&self, me: &mut Actor, carrier: ThreadId) -> Option<Task<ThreadId>> {
+        let take = me.atomic("looks for a virtual thread", |tx| {
+            let task = self.scheduler.take(tx)?;
+            match task {
+                Some(task) if self.mounts_in_one_step() => {
+                    self.enter_continuation(tx, Running::on(carrier, task.continuation))?;
+                }
+                Some(task) => note!(tx, "takes {}", task.continuation),
+                None => note!(tx, "all have ended"),
+            }
+            Ok(task)
+        });
+        let task = take.await?;
+        if !self.mounts_in_one_step() {
+            self.mount_stepwise(me, Running::on(carrier, task.continuation))
+                .await;
         }
-        let task = me
-            .atomic("looks for a virtual thread", |tx| self.scheduler.take(tx))
-            .await?;
-        let on = task.on(carrier);
+        Some(task)
+    }
+
+    async fn mount_stepwise(&self, me: &mut Actor, on: Running) {
         if let Some(transitions) = self.transitions() {
-            transitions.start(me, carrier).await;
+            transitions.start(me, on.java_thread).await;
             transitions
-                .set_current_thread(me, carrier, Some(task.thread))
+                .set_current_thread(me, on.java_thread, Some(on.thread))
                 .await;
         }
         self.run_java(me, on, "enters a continuation", |tx| {
@@ -63,34 +72,28 @@ impl Vm {
         })
         .await;
         if let Some(transitions) = self.transitions() {
-            transitions.end(me, carrier).await;
+            transitions.end(me, on.java_thread).await;
         }
-        Some(task)
     }
 
-    async fn unmount(&self, me: &mut Actor, carrier: ThreadId, task: Task, leave: Leave) {
-        let on = task.on(carrier);
-        let give_back = |tx: &mut Tx| {
-            self.scheduler.give_back(tx, task, leave);
-            Ok(())
-        };
+    async fn unmount(&self, me: &mut Actor, on: Running, leaving: Leaving) {
+        let leave = |tx: &mut Tx| self.leave_continuation(tx, on);
+        let put_back = |tx: &mut Tx| self.put_back(tx, on.thread, leaving);
         if self.mounts_in_one_step() {
-            let step = |tx: &mut Tx| self.leave_continuation(tx, on, leave).and(give_back(tx));
-            return self.run_java(me, on, "unmounts", step).await;
+            let both = |tx: &mut Tx| leave(tx).and_then(|()| put_back(tx));
+            return self.run_java(me, on, "unmounts", both).await;
         }
         if let Some(transitions) = self.transitions() {
-            transitions.start(me, carrier).await;
+            transitions.start(me, on.java_thread).await;
         }
-        self.run_java(me, on, "leaves a continuation", |tx| {
-            self.leave_continuation(tx, on, leave)
-        })
-        .await;
+        self.run_java(me, on, "leaves a continuation", leave).await;
         if let Some(transitions) = self.transitions() {
-            transitions.set_current_thread(me, carrier, None).await;
-            transitions.end(me, carrier).await;
+            transitions
+                .set_current_thread(me, on.java_thread, None)
+                .await;
+            transitions.end(me, on.java_thread).await;
         }
-        me.atomic("gives the thread back to the scheduler", give_back)
-            .await;
+        me.atomic("returns to the scheduler", put_back).await;
     }
 
     /// `enterSpecial`.
@@ -102,19 +105,22 @@ impl Vm {
     }
 
     /// `doYield`, or the return from `enterSpecial`.
-    fn leave_continuation(&self, tx: &mut Tx, on: Running, leave: Leave) -> StepResult {
-        note!(tx, "{} {leave}", on.thread);
+    fn leave_continuation(&self, tx: &mut Tx, on: Running) -> StepResult {
         self.freeze(tx, on.thread);
         tx.set(self.stacks.entered.at(on.java_thread), None);
         Ok(())
     }
-}
 
-impl Task {
-    fn on(self, carrier: ThreadId) -> Running {
-        Running {
-            thread: self.thread,
-            java_thread: carrier,
+    fn put_back(&self, tx: &mut Tx, thread: ThreadId, leaving: Leaving) -> StepResult {
+        match leaving {
+            Leaving::Yields(_) => note!(tx, "{thread} has yielded"),
+            Leaving::Awaits(signal, _) => note!(tx, "{thread} has parked to await {signal}"),
+            Leaving::Ends => {
+                note!(tx, "{thread} will never run again");
+                self.virtual_threads.abandon(tx, thread);
+            }
         }
+        self.scheduler.put_back(tx, thread, leaving);
+        Ok(())
     }
 }

@@ -32,6 +32,15 @@ pub struct Running {
     pub java_thread: ThreadId,
 }
 
+impl Running {
+    pub fn on(java_thread: ThreadId, thread: ThreadId) -> Self {
+        Self {
+            thread,
+            java_thread,
+        }
+    }
+}
+
 pub struct Stacks {
     /// Oldest first. Those of a virtual thread are its thawed ones, which lie on its carrier's
     /// stack above `enterSpecial`.

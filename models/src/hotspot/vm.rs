@@ -10,10 +10,11 @@ use super::heap::Heap;
 use super::method_table::MethodTable;
 use super::operations::Op;
 use super::safepoint::Safepoints;
-use super::scheduler::Scheduler;
 use super::stacks::Stacks;
+use super::virtual_threads::VirtualThreads;
 use crate::runtime::Revisions;
-use crate::workload::{Group, ThreadKind, Workload};
+use crate::scheduler::Scheduler;
+use crate::workload::{Group, ThreadId, ThreadKind, Workload};
 use std::sync::Arc;
 use vmrace_sim::{Counter, Member, ModelBuilder};
 
@@ -21,7 +22,8 @@ pub struct Vm {
     pub workload: Workload<Op>,
     pub stacks: Stacks,
     pub continuations: Continuations,
-    pub scheduler: Scheduler,
+    pub virtual_threads: VirtualThreads,
+    pub scheduler: Scheduler<ThreadId>,
     pub safepoints: Safepoints,
     pub heap: Heap,
     pub gc: Gc,
@@ -44,11 +46,14 @@ impl Vm {
     pub fn new(workload: Workload<Op>, revisions: &Revisions, model: &mut ModelBuilder) -> Self {
         let walks_heap = workload.uses(|op| *op == Op::FollowReferences);
         let shakes_hands = workload.uses(|op| matches!(op, Op::Handshake(_)));
+        let virtual_threads = VirtualThreads::new(&workload, revisions, model);
+        let start = |thread| workload.group_of(thread).script.start();
         let heap = Heap::new(revisions, model);
         Self {
             stacks: Stacks::new(&workload, model),
             continuations: Continuations::new(revisions, model),
-            scheduler: Scheduler::new(&workload, revisions, model),
+            scheduler: Scheduler::new(virtual_threads.all.iter().copied().collect(), start, model),
+            virtual_threads,
             safepoints: Safepoints::new(model),
             heap,
             gc: Gc::new(&workload, revisions, model),

@@ -149,7 +149,7 @@ fn list(slots: &[Slot]) -> String {
 fn reachable_slots(vm: &Vm, view: &View) -> Vec<Slot> {
     let mut slots = Vec::new();
     let threads = vm.workload.threads().map(|thread| thread.id);
-    for thread in threads.filter(|&thread| vm.scheduler.is_reachable(view, thread)) {
+    for thread in threads.filter(|&thread| vm.virtual_threads.is_reachable(view, thread)) {
         for (depth, frame) in vm.logical_stack(view, thread).rev().enumerate() {
             slots.extend(frame.locals.iter().map(|&object| Slot {
                 object,
