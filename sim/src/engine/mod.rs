@@ -4,6 +4,7 @@
 //! counterexample from any of them is a [`Schedule`] that [`replay`] has confirmed.
 
 mod budget;
+mod checker;
 mod dice;
 mod fault;
 mod findings;
@@ -18,6 +19,7 @@ mod watch;
 
 pub use crate::step::Choice;
 pub use budget::{Budget, Progress};
+pub use checker::{Search, check};
 pub use dice::Dice;
 pub use findings::Findings;
 pub use loom::{LoomSearch, check_with_loom};

@@ -109,7 +109,7 @@ pub struct Schedule {
 }
 
 /// Who takes a step, and how its choices fall.
-#[derive(Clone, PartialEq, Eq, Debug, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 pub struct Decision {
     /// The actor.
     pub actor: ActorId,

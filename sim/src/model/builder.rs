@@ -255,6 +255,14 @@ impl ModelBuilder {
                 self.id::<CellId>(self.parts.cell_name(cell, &self.names));
             }
         }
+        // Of several that fail at once, every engine names the first. In this order, its property
+        // does not depend on which of two symmetric threads is which.
+        self.parts
+            .invariants
+            .sort_by_key(|invariant| invariant.property);
+        self.parts
+            .leads_tos
+            .sort_by_key(|leads_to| leads_to.property);
         let checked = self.parts.properties.iter().map(|_| true).collect();
         Model {
             parts: Arc::new(self.parts),

@@ -1,0 +1,135 @@
+//! The exhaustive checker.
+//!
+//! It learns the model as tables (`learner`, `trees`, `tables`), sweeps the packed states breadth
+//! first (`sweep`, `worker`, `expander`, `seen`), and holds the tables against the real code before
+//! it says "verified" (`audit`).
+
+mod account;
+mod audit;
+mod dictionary;
+mod expander;
+mod layout;
+mod learner;
+mod liveness;
+mod path;
+mod reduction;
+mod scout;
+mod seen;
+mod session;
+mod sweep;
+mod symmetry;
+mod tables;
+mod trees;
+mod worker;
+
+use std::num::NonZeroUsize;
+
+use reduction::Visible;
+use session::Session;
+use symmetry::Asymmetry;
+
+use super::budget::Meter;
+use super::{Budget, GaveUp, Report, Verdict};
+use crate::Model;
+
+/// A model with more cells and actors than this is refused at once: it has too many states.
+const MOST_SLOTS: usize = 4_000;
+
+/// How to search.
+#[derive(Clone)]
+pub struct Search {
+    /// Skip the states between steps that no other actor can notice.
+    pub reduction: bool,
+    /// Visit one arrangement of the threads that the model declares interchangeable.
+    pub symmetry: bool,
+    /// Threads to use.
+    pub jobs: NonZeroUsize,
+    /// When to give up.
+    pub budget: Budget,
+}
+
+impl Default for Search {
+    fn default() -> Self {
+        Self {
+            reduction: true,
+            symmetry: true,
+            jobs: NonZeroUsize::MIN,
+            budget: Budget::default(),
+        }
+    }
+}
+
+/// Visits every reachable state.
+///
+/// A counterexample to a safety property is a shortest one, unless a remark says otherwise. A model
+/// with leads-to properties is searched without reduction or symmetry.
+pub fn check(model: &Model, search: &Search) -> Report {
+    let slots = model.cells().len() + model.actors().len();
+    if slots > MOST_SLOTS {
+        let limit = format!(
+            "the checker takes {MOST_SLOTS} cells and actors, and this model has {slots}; simulate it"
+        );
+        return Report::new(Verdict::Incomplete(GaveUp::Limit(limit)));
+    }
+    let (meter, memory, jobs) = (
+        search.budget.start(),
+        search.budget.memory_limit(),
+        search.jobs.get(),
+    );
+    let tree_bytes = (memory / 8 / jobs as u64).min(1 << 30);
+    let limits = Limits {
+        meter: &meter,
+        memory,
+        tree_bytes,
+        states: search.budget.states.unwrap_or(u64::MAX),
+        jobs,
+    };
+    Session::run(model, search, limits).unwrap_or_else(|Asymmetry(how)| {
+        let plain = Search {
+            symmetry: false,
+            ..search.clone()
+        };
+        // Without symmetry, only a model that does not repeat itself can lose a path.
+        let lost = |_| {
+            Report::new(Verdict::Incomplete(GaveUp::ModelFault(
+                "a path cannot be followed again: hidden state".to_owned(),
+            )))
+        };
+        let mut report = Session::run(model, &plain, limits).unwrap_or_else(lost);
+        report
+            .remarks
+            .push(format!("searched without symmetry, because {how}"));
+        report
+    })
+}
+
+/// What a sweep may spend.
+#[derive(Clone, Copy)]
+struct Limits<'a> {
+    meter: &'a Meter<'a>,
+    memory: u64,
+    /// The size at which one worker's trees start again.
+    tree_bytes: u64,
+    states: u64,
+    jobs: usize,
+}
+
+/// Why a sweep stopped without an answer.
+enum Halt {
+    GaveUp(GaveUp),
+    /// These hidden steps must become visible.
+    Conflicts(Visible),
+    Asymmetry(Asymmetry),
+}
+
+impl From<GaveUp> for Halt {
+    fn from(reason: GaveUp) -> Self {
+        Self::GaveUp(reason)
+    }
+}
+
+impl From<Asymmetry> for Halt {
+    fn from(asymmetry: Asymmetry) -> Self {
+        Self::Asymmetry(asymmetry)
+    }
+}

@@ -1,0 +1,210 @@
+//! The set of states visited, which holds them whole.
+
+use std::sync::Mutex;
+
+use bytemuck::{cast_slice, cast_slice_mut};
+use memmap2::MmapMut;
+
+use super::account::Account;
+use super::layout::{Layout, State, with_state_type};
+use crate::engine::GaveUp;
+
+/// Open addressing, in shards that lock and grow one at a time. A worker gathers a [`Batch`] for
+/// each shard, so locks are seldom taken and the cache misses of a batch overlap.
+pub struct Seen {
+    shards: Vec<Mutex<Shard>>,
+}
+
+#[derive(Default)]
+struct Shard {
+    /// A place whose first word is 0 is empty.
+    places: Option<MmapMut>,
+    capacity: usize,
+    len: usize,
+}
+
+/// States on their way into [`Seen`].
+pub struct Batch<'a> {
+    seen: &'a Seen,
+    layout: &'a Layout,
+    account: &'a Account,
+    waiting: Vec<Vec<u64>>,
+    /// Those that turned out to be new.
+    pub fresh: Vec<u64>,
+}
+
+const SHARDS: usize = 32;
+const BATCH: usize = 128;
+
+#[inline]
+fn hash(state: &[u64]) -> u64 {
+    state
+        .iter()
+        .fold(0x243f_6a88_85a3_08d3, |hash, &word| mix(hash ^ word))
+}
+
+#[inline]
+pub fn mix(bits: u64) -> u64 {
+    let product = u128::from(bits) * 0x9e37_79b9_7f4a_7c15;
+    ((product >> 64) as u64 ^ product as u64)
+        .wrapping_mul(0xd6e8_feb8_6659_fd93)
+        .rotate_left(32)
+        ^ product as u64
+}
+
+impl Seen {
+    pub fn new() -> Self {
+        Self {
+            shards: (0..SHARDS).map(|_| Mutex::default()).collect(),
+        }
+    }
+
+    pub fn batch<'a>(&'a self, layout: &'a Layout, account: &'a Account) -> Batch<'a> {
+        Batch {
+            seen: self,
+            layout,
+            account,
+            waiting: vec![Vec::new(); SHARDS],
+            fresh: Vec::new(),
+        }
+    }
+
+    /// The same states in another layout. Each old shard is freed as soon as it is read.
+    pub fn repacked(self, old: &Layout, new: &Layout, account: &Account) -> Result<Self, GaveUp> {
+        let repacked = Self::new();
+        let (mut batch, mut states) = (repacked.batch(new, account), Vec::new());
+        for shard in self.shards {
+            let shard = shard.into_inner().expect("a shard does not panic");
+            for state in shard
+                .words()
+                .chunks_exact(old.words)
+                .filter(|state| state[0] != 0)
+            {
+                new.repack(state, old, &mut states);
+                batch.push::<Vec<u64>>(&states)?;
+                states.clear();
+                batch.fresh.clear();
+            }
+            account.give_back(size_of_val(shard.words()));
+        }
+        batch.flush()?;
+        Ok(repacked)
+    }
+}
+
+impl Batch<'_> {
+    #[inline]
+    pub fn push<S: State>(&mut self, state: &S) -> Result<(), GaveUp> {
+        let shard = hash(state.as_ref()) as usize % SHARDS;
+        self.waiting[shard].extend_from_slice(state.as_ref());
+        if self.waiting[shard].len() == BATCH * S::width(self.layout) {
+            self.flush_shard(shard)?;
+        }
+        Ok(())
+    }
+
+    pub fn flush(&mut self) -> Result<(), GaveUp> {
+        (0..SHARDS).try_for_each(|shard| self.flush_shard(shard))
+    }
+
+    fn flush_shard(&mut self, shard: usize) -> Result<(), GaveUp> {
+        let (layout, states) = (self.layout, &mut self.waiting[shard]);
+        if !states.is_empty() {
+            let mut shard = self.seen.shards[shard]
+                .lock()
+                .expect("a shard does not panic");
+            with_state_type!(
+                layout,
+                shard.insert(states, layout, self.account, &mut self.fresh)
+            )?;
+            states.clear();
+        }
+        Ok(())
+    }
+}
+
+impl Shard {
+    fn words(&self) -> &[u64] {
+        self.places.as_deref().map_or(&[], cast_slice)
+    }
+
+    fn insert<S: State>(
+        &mut self,
+        states: &[u64],
+        layout: &Layout,
+        account: &Account,
+        fresh: &mut Vec<u64>,
+    ) -> Result<(), GaveUp> {
+        let width = S::width(layout);
+        if (self.len + states.len() / width) * 4 > self.capacity * 3 {
+            self.grow::<S>(layout, account)?;
+        }
+        let words = cast_slice_mut(self.places.as_deref_mut().expect("it has grown"));
+        let mut homes = [0; BATCH];
+        // These loads do not depend on each other, so they serve as prefetches.
+        let mut touched = 0;
+        for (home, state) in homes.iter_mut().zip(states.chunks_exact(width)) {
+            *home = home_of(state, self.capacity) * width;
+            touched ^= words[*home] ^ words[*home + width - 1];
+        }
+        std::hint::black_box::<u64>(touched);
+        for (&home, state) in homes.iter().zip(states.chunks_exact(width)) {
+            if put(words, home, &state[..width]) {
+                self.len += 1;
+                fresh.extend_from_slice(&state[..width]);
+            }
+        }
+        Ok(())
+    }
+
+    fn grow<S: State>(&mut self, layout: &Layout, account: &Account) -> Result<(), GaveUp> {
+        let width = S::width(layout);
+        let capacity = if self.capacity < 1 << 14 {
+            (self.capacity * 8).max(2 * BATCH)
+        } else {
+            self.capacity * 2
+        };
+        let bytes = capacity * width * size_of::<u64>();
+        account.take(bytes)?;
+        let mut places = MmapMut::map_anon(bytes).map_err(|_| GaveUp::Memory)?;
+        // Random probes miss the TLB as well as the cache. This is only advice, so it may fail.
+        #[cfg(target_os = "linux")]
+        let _ = places.advise(memmap2::Advice::HugePage);
+        let words = cast_slice_mut(&mut places);
+        for state in self
+            .words()
+            .chunks_exact(width)
+            .filter(|state| state[0] != 0)
+        {
+            put(words, home_of(state, capacity) * width, &state[..width]);
+        }
+        account.give_back(size_of_val(self.words()));
+        (self.places, self.capacity) = (Some(places), capacity);
+        Ok(())
+    }
+}
+
+/// From the hash's high bits: the low ones chose the shard, and growing then writes in order.
+#[inline]
+fn home_of(state: &[u64], capacity: usize) -> usize {
+    ((u128::from(hash(state)) * capacity as u128) >> 64) as usize
+}
+
+/// Finds `state` or an empty place from `at` on, and tells whether it was new.
+#[inline]
+fn put(words: &mut [u64], mut at: usize, state: &[u64]) -> bool {
+    loop {
+        let place = &mut words[at..at + state.len()];
+        if place.iter().zip(state).all(|(there, here)| there == here) {
+            return false;
+        }
+        if place[0] == 0 {
+            place.copy_from_slice(state);
+            return true;
+        }
+        at += state.len();
+        if at == words.len() {
+            at = 0;
+        }
+    }
+}

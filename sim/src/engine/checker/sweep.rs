@@ -1,0 +1,187 @@
+//! One breadth-first pass over the states, level by level on all the workers.
+
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::thread;
+
+use super::account::Account;
+use super::dictionary::{Code, Dictionary};
+use super::expander::Flaw;
+use super::layout::Layout;
+use super::reduction::Visible;
+use super::seen::Seen;
+use super::symmetry::Group;
+use super::worker::{Harvest, Level, PORTION, Space, Worker};
+use super::{Halt, Limits};
+
+/// The states of one depth, in pieces of any length.
+pub type Depth = Vec<Vec<u64>>;
+
+/// What a sweep keeps of the levels behind it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Keep {
+    /// Only their place in the set of states seen.
+    Nothing,
+    /// The levels too, through which a path can be found backwards.
+    Levels,
+}
+
+pub struct Sweep<'a> {
+    dictionary: &'a Dictionary,
+    group: Option<&'a Group>,
+    visible: Option<&'a Visible>,
+    limits: &'a Limits<'a>,
+    keep: Keep,
+    pub layout: Layout,
+    seen: Seen,
+    pub account: Account,
+    states: AtomicU64,
+    /// The last is the one being expanded.
+    pub levels: Vec<Depth>,
+    /// The limit that cut some execution short.
+    pub exceeded: Option<&'static str>,
+}
+
+impl<'a> Sweep<'a> {
+    pub fn new(
+        dictionary: &'a Dictionary,
+        group: Option<&'a Group>,
+        visible: Option<&'a Visible>,
+        limits: &'a Limits<'a>,
+        keep: Keep,
+    ) -> Self {
+        Self {
+            dictionary,
+            group,
+            visible,
+            limits,
+            keep,
+            layout: Layout::fitting(dictionary),
+            seen: Seen::new(),
+            account: Account::new(limits.memory),
+            states: AtomicU64::new(1),
+            levels: Vec::new(),
+            exceeded: None,
+        }
+    }
+
+    pub fn states(&self) -> u64 {
+        self.states.load(Relaxed)
+    }
+
+    pub fn space(&self) -> Space<'_> {
+        Space {
+            dictionary: self.dictionary,
+            layout: &self.layout,
+            group: self.group,
+            visible: self.visible,
+        }
+    }
+
+    /// Searches until the states run out, or to the end of the first level that has a flaw. What
+    /// it answers therefore does not depend on how the workers shared the work.
+    pub fn run(
+        &mut self,
+        initial: &[Code],
+        workers: &mut [Worker],
+    ) -> Result<Option<(Flaw, Vec<u64>)>, Halt> {
+        self.start(initial)?;
+        loop {
+            let harvest = self.expand_level(workers)?;
+            self.exceeded = self.exceeded.or(harvest.exceeded);
+            // A flaw is real even where the reduction is not yet sound.
+            if harvest.flaw.is_some() {
+                return Ok(harvest.flaw);
+            }
+            if let Some(fault) = harvest.fault {
+                return Err(fault.into());
+            }
+            if !harvest.conflicts.is_empty() {
+                return Err(Halt::Conflicts(harvest.conflicts));
+            }
+            if harvest.fresh.is_empty() {
+                return Ok(None);
+            }
+            if let Some(done) = self
+                .levels
+                .last_mut()
+                .filter(|_| self.keep == Keep::Nothing)
+            {
+                done.drain(..)
+                    .for_each(|piece| self.account.give_back(size_of_val(&piece[..])));
+            }
+            self.levels.push(harvest.fresh);
+        }
+    }
+
+    fn start(&mut self, initial: &[Code]) -> Result<(), Halt> {
+        let initial = self.layout.state_of(initial.iter().copied());
+        let mut batch = self.seen.batch(&self.layout, &self.account);
+        batch.push(&initial)?;
+        batch.flush()?;
+        self.account.take(size_of_val(&initial[..]))?;
+        self.levels.push(vec![initial]);
+        Ok(())
+    }
+
+    fn expand_level(&mut self, workers: &mut [Worker]) -> Result<Harvest, Halt> {
+        let mut harvest =
+            self.share_out(self.levels.last().expect("the sweep has started"), workers)?;
+        while !harvest.overflowed.is_empty() {
+            self.widen(&mut harvest)?;
+            let again = [std::mem::take(&mut harvest.overflowed)];
+            harvest.merge(self.share_out(&again, workers)?);
+        }
+        Ok(harvest)
+    }
+
+    fn share_out(&self, pieces: &[Vec<u64>], workers: &mut [Worker]) -> Result<Harvest, Halt> {
+        let level = Level {
+            space: self.space(),
+            limits: self.limits,
+            seen: &self.seen,
+            account: &self.account,
+            portions: pieces
+                .iter()
+                .flat_map(|piece| piece.chunks(PORTION * self.layout.words))
+                .collect(),
+            next_portion: AtomicUsize::new(0),
+            states: &self.states,
+            depth: self.levels.len() as u64 - 1,
+        };
+        let busy = workers.len().min(level.portions.len().div_ceil(2));
+        let (own, others) = workers[..busy]
+            .split_first_mut()
+            .expect("a level has a state");
+        thread::scope(|scope| {
+            let others: Vec<_> = others
+                .iter_mut()
+                .map(|other| scope.spawn(|| other.harvest(&level)))
+                .collect();
+            let mut harvest = own.harvest(&level)?;
+            for other in others {
+                harvest.merge(other.join().expect("the model's panics are contained")?);
+            }
+            Ok(harvest)
+        })
+    }
+
+    /// Moves every state to a layout that has room for the codes met since the last.
+    fn widen(&mut self, harvest: &mut Harvest) -> Result<(), Halt> {
+        let old = std::mem::replace(&mut self.layout, Layout::fitting(self.dictionary));
+        let (new, account) = (&self.layout, &self.account);
+        self.seen = std::mem::replace(&mut self.seen, Seen::new()).repacked(&old, new, account)?;
+        let repack = |states: &mut Vec<u64>| {
+            let mut repacked = Vec::with_capacity(states.len() / old.words * new.words);
+            new.repack(states, &old, &mut repacked);
+            *states = repacked;
+        };
+        for piece in self.levels.iter_mut().flatten().chain(&mut harvest.fresh) {
+            account.give_back(size_of_val(&piece[..]));
+            repack(piece);
+            account.take(size_of_val(&piece[..]))?;
+        }
+        repack(&mut harvest.overflowed);
+        harvest.flaw.iter_mut().for_each(|(_, state)| repack(state));
+        Ok(())
+    }
+}

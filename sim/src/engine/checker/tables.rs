@@ -1,0 +1,266 @@
+//! The model as tables, which learn what they lack as they are asked.
+
+use super::dictionary::{Code, Dictionary};
+use super::layout::Layout;
+use super::learner::{End, HIDDEN_STATE, Learner, Lesson};
+use super::trees::{CellMask, LeafId, Root, Trees};
+use crate::engine::{Findings, GaveUp};
+use crate::{ActorId, Id, Obligation, Property, View};
+
+/// What one worker has learned. Workers share only the [`Dictionary`], so a look-up takes no lock.
+pub struct Knowledge {
+    pub trees: Trees,
+    /// For each actor and local state, the tree of its step.
+    steps: Vec<Vec<Option<Root>>>,
+    /// The trees of the checked invariants and leads-to obligations, with their places in the model.
+    invariants: Vec<(usize, Root)>,
+    obligations: Vec<(usize, Root)>,
+    pub findings: Findings,
+}
+
+impl Knowledge {
+    pub fn new(dictionary: &Dictionary) -> Self {
+        let (model, mut trees) = (&dictionary.model, Trees::default());
+        let mut plant = |properties: &mut dyn Iterator<Item = Property>| {
+            let checked = properties
+                .enumerate()
+                .filter(|&(_, property)| model.checks(property));
+            checked.map(|(place, _)| (place, trees.plant())).collect()
+        };
+        let invariants = plant(&mut model.parts.invariants.iter().map(|claim| claim.property));
+        let obligations = plant(&mut model.parts.leads_tos.iter().map(|claim| claim.property));
+        let steps = model.actors().map(|_| Vec::new()).collect();
+        Self {
+            trees,
+            steps,
+            invariants,
+            obligations,
+            findings: Findings::default(),
+        }
+    }
+}
+
+/// [`Knowledge`] in use on one thread, over states of one layout.
+pub struct Tables<'a> {
+    pub dictionary: &'a Dictionary,
+    pub layout: &'a Layout,
+    pub known: &'a mut Knowledge,
+    pub learner: Learner<'a>,
+    /// A stack: each look-up pushes its leaves, and whoever asked pops them.
+    pub leaves: Vec<LeafId>,
+    /// How many branches it has learned.
+    pub lessons: u64,
+}
+
+impl<'a> Tables<'a> {
+    pub fn new(dictionary: &'a Dictionary, layout: &'a Layout, known: &'a mut Knowledge) -> Self {
+        Self {
+            dictionary,
+            layout,
+            known,
+            learner: Learner::new(dictionary),
+            leaves: Vec::new(),
+            lessons: 0,
+        }
+    }
+
+    #[inline]
+    pub fn local_of(&self, state: &[u64], actor: ActorId) -> Code {
+        self.layout.get(state, self.dictionary.slot_of(actor))
+    }
+
+    /// Pushes onto `leaves` each way in which the step of `actor` can go: none if it has ended.
+    #[inline]
+    pub fn push_step(&mut self, state: &[u64], actor: ActorId, local: Code) -> Result<(), GaveUp> {
+        let start = self.leaves.len();
+        if let Some(&Some(root)) = self.known.steps[actor.index()].get(local as usize)
+            && self
+                .known
+                .trees
+                .look_up(root, self.layout, state, &mut self.leaves)
+                .is_ok()
+        {
+            return Ok(());
+        }
+        self.learn_step(state, actor, local, start)
+    }
+
+    /// The ways in which the step of `actor` can go, for callers that are in no hurry.
+    pub fn step(&mut self, state: &[u64], actor: ActorId) -> Result<Vec<LeafId>, GaveUp> {
+        let start = self.leaves.len();
+        self.push_step(state, actor, self.local_of(state, actor))?;
+        Ok(self.leaves.split_off(start))
+    }
+
+    #[cold]
+    fn learn_step(
+        &mut self,
+        state: &[u64],
+        actor: ActorId,
+        local: Code,
+        start: usize,
+    ) -> Result<(), GaveUp> {
+        self.leaves.truncate(start);
+        let Some(pending) = self.dictionary.local(actor, local).pending else {
+            return Ok(());
+        };
+        let Knowledge { trees, steps, .. } = &mut *self.known;
+        let roots = &mut steps[actor.index()];
+        roots.resize(roots.len().max(local as usize + 1), None);
+        let root = *roots[local as usize].get_or_insert_with(|| trees.plant());
+        while let Err(mut choices) = trees.look_up(root, self.layout, state, &mut self.leaves) {
+            self.leaves.truncate(start);
+            choices.reverse();
+            let lesson = self.learner.step(self.layout, state, actor, &choices)?;
+            self.lessons += 1;
+            let hidden_state = |_| GaveUp::ModelFault(format!("{}: {HIDDEN_STATE}", pending.site));
+            trees
+                .graft(root, self.layout, state, &lesson)
+                .map_err(hidden_state)?;
+        }
+        Ok(())
+    }
+
+    /// The state after `leaf` of the step of `actor`, if it was taken and the result fits.
+    pub fn after(&self, state: &[u64], actor: ActorId, leaf: LeafId) -> Option<Vec<u64>> {
+        let leaf = self.known.trees.leaf(leaf);
+        let End::Taken(local) = leaf.end else {
+            return None;
+        };
+        let mut next = state.to_vec();
+        for (slot, code) in self
+            .known
+            .trees
+            .writes(leaf)
+            .chain([(self.dictionary.slot_of(actor), local)])
+        {
+            self.layout.replace(&mut next, slot, code)?;
+        }
+        Some(next)
+    }
+
+    /// The property of the first invariant that `state` breaks, or else the cells that they read.
+    #[inline]
+    pub fn check_invariants(
+        &mut self,
+        state: &[u64],
+    ) -> Result<Result<CellMask, Property>, GaveUp> {
+        let mut reads = 0;
+        for index in 0..self.known.invariants.len() {
+            let (place, root) = self.known.invariants[index];
+            let invariant = &self.dictionary.model.parts.invariants[place];
+            let leaf = self.judge(state, root, invariant.property, &|view| {
+                (invariant.holds)(view).is_ok()
+            })?;
+            let leaf = self.known.trees.leaf(leaf);
+            if let End::Failed(property) = leaf.end {
+                return Ok(Err(property));
+            }
+            reads |= leaf.reads;
+        }
+        Ok(Ok(reads))
+    }
+
+    /// How many leads-to obligations are checked.
+    pub fn obligations(&self) -> usize {
+        self.known.obligations.len()
+    }
+
+    /// The property of that obligation, if it is pending in `state`.
+    pub fn pending(
+        &mut self,
+        state: &[u64],
+        obligation: usize,
+    ) -> Result<Option<Property>, GaveUp> {
+        let (place, root) = self.known.obligations[obligation];
+        let claim = &self.dictionary.model.parts.leads_tos[place];
+        let leaf = self.judge(state, root, claim.property, &|view| {
+            (claim.obligation)(view) == Obligation::Met
+        })?;
+        Ok((self.known.trees.leaf(leaf).end != End::Blocked).then_some(claim.property))
+    }
+
+    #[inline]
+    fn judge(
+        &mut self,
+        state: &[u64],
+        root: Root,
+        property: Property,
+        holds: &dyn Fn(&View) -> bool,
+    ) -> Result<LeafId, GaveUp> {
+        while self
+            .known
+            .trees
+            .look_up(root, self.layout, state, &mut self.leaves)
+            .is_err()
+        {
+            self.learn_property(state, root, property, holds)?;
+        }
+        Ok(self
+            .leaves
+            .pop()
+            .expect("a property makes no choice, so it has one leaf"))
+    }
+
+    #[cold]
+    fn learn_property(
+        &mut self,
+        state: &[u64],
+        root: Root,
+        property: Property,
+        holds: &dyn Fn(&View) -> bool,
+    ) -> Result<(), GaveUp> {
+        let (holds, reads) = self.learner.inspect(self.layout, state, holds)?;
+        let end = if holds {
+            End::Blocked
+        } else {
+            End::Failed(property)
+        };
+        let lesson = Lesson {
+            reads,
+            choices: Vec::new(),
+            writes: Vec::new(),
+            end,
+        };
+        self.known
+            .trees
+            .graft(root, self.layout, state, &lesson)
+            .map_err(|_| self.impure(property))
+    }
+
+    pub fn impure(&self, property: Property) -> GaveUp {
+        let name = self.dictionary.model.property_name(property);
+        GaveUp::ModelFault(format!(
+            "{name} depends on something other than the cells: hidden state"
+        ))
+    }
+
+    /// Adds what the model's observer says of `state` to the findings.
+    pub fn observe(&mut self, state: &[u64]) -> Result<(), GaveUp> {
+        let model = &self.dictionary.model;
+        if let Some(observer) = &model.parts.observer {
+            let (outcome, _) = model
+                .names
+                .in_scope(|| self.learner.inspect(self.layout, state, observer))?;
+            self.known.findings.outcomes.insert(outcome);
+        }
+        Ok(())
+    }
+
+    /// The trees are only a cache, so when they outgrow `bytes` they start again.
+    pub fn trim(&mut self, bytes: u64) {
+        if self.known.trees.bytes() > bytes {
+            let findings = std::mem::take(&mut self.known.findings);
+            *self.known = Knowledge {
+                findings,
+                ..Knowledge::new(self.dictionary)
+            };
+        }
+    }
+}
+
+impl Drop for Tables<'_> {
+    fn drop(&mut self) {
+        self.known.findings.merge(self.learner.take_findings());
+    }
+}

@@ -1,0 +1,256 @@
+//! Decision trees: what a step or a property does, given the cells that it reads.
+
+use std::ops::Range;
+
+use super::dictionary::{Code, Slot};
+use super::layout::Layout;
+use super::learner::{End, Lesson};
+use crate::Id;
+
+/// A set of cells that may hold too many: cells 128 apart share a bit.
+pub type CellMask = u128;
+
+#[inline]
+pub fn mask_of(slot: Slot) -> CellMask {
+    1 << (slot % CellMask::BITS as usize)
+}
+
+/// A fork, a leaf, or what has not been learned yet.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Link(u32);
+
+impl Link {
+    const UNKNOWN: Self = Self(u32::MAX);
+    const LEAF: u32 = 1 << 31;
+}
+
+/// One tree: the place of its topmost link.
+#[derive(Clone, Copy)]
+pub struct Root(u32);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct LeafId(u32);
+
+/// Reads a slot or makes a choice. Its links cover the codes or options from `lowest` on.
+#[derive(Clone, Copy)]
+struct Fork {
+    slot: u32,
+    lowest: Code,
+    first_link: u32,
+    links: u32,
+}
+
+const CHOICE: u32 = u32::MAX;
+
+pub struct Leaf {
+    pub reads: CellMask,
+    pub end: End,
+    writes: Range<u32>,
+    choices: Range<u32>,
+}
+
+/// The model's code did not do again what it did before.
+pub struct Contradiction;
+
+#[derive(Default)]
+pub struct Trees {
+    links: Vec<Link>,
+    forks: Vec<Fork>,
+    leaves: Vec<Leaf>,
+    writes: Vec<(u32, Code)>,
+    choices: Vec<u32>,
+}
+
+impl Trees {
+    pub fn plant(&mut self) -> Root {
+        self.links.push(Link::UNKNOWN);
+        Root(self.links.len() as u32 - 1)
+    }
+
+    /// Pushes the leaf of each way through the choices in `state`. If one is not known, fails with
+    /// the choices that lead there, in reverse.
+    #[inline]
+    pub fn look_up(
+        &self,
+        root: Root,
+        layout: &Layout,
+        state: &[u64],
+        found: &mut Vec<LeafId>,
+    ) -> Result<(), Vec<u32>> {
+        let mut link = self.links[root.0 as usize];
+        while link.0 < Link::LEAF {
+            let fork = self.forks[link.0 as usize];
+            if fork.slot == CHOICE {
+                return self.look_up_options(fork, layout, state, found);
+            }
+            let offset = layout
+                .get(state, fork.slot as Slot)
+                .wrapping_sub(fork.lowest);
+            if offset >= fork.links {
+                return Err(Vec::new());
+            }
+            link = self.links[(fork.first_link + offset) as usize];
+        }
+        if link == Link::UNKNOWN {
+            return Err(Vec::new());
+        }
+        found.push(LeafId(link.0 - Link::LEAF));
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn look_up_options(
+        &self,
+        fork: Fork,
+        layout: &Layout,
+        state: &[u64],
+        found: &mut Vec<LeafId>,
+    ) -> Result<(), Vec<u32>> {
+        for option in 0..fork.links {
+            if let Err(mut choices) =
+                self.look_up(Root(fork.first_link + option), layout, state, found)
+            {
+                choices.push(option);
+                return Err(choices);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn leaf(&self, leaf: LeafId) -> &Leaf {
+        &self.leaves[leaf.0 as usize]
+    }
+
+    #[inline]
+    pub fn writes(&self, leaf: &Leaf) -> impl Iterator<Item = (Slot, Code)> {
+        self.writes[span(&leaf.writes)]
+            .iter()
+            .map(|&(slot, code)| (slot as Slot, code))
+    }
+
+    pub fn choices(&self, leaf: &Leaf) -> &[u32] {
+        &self.choices[span(&leaf.choices)]
+    }
+
+    /// Adds the branch that `lesson` took in `state`.
+    pub fn graft(
+        &mut self,
+        root: Root,
+        layout: &Layout,
+        state: &[u64],
+        lesson: &Lesson,
+    ) -> Result<(), Contradiction> {
+        let (mut place, mut reads) = (root.0, 0);
+        let mut choices = lesson.choices.iter().peekable();
+        for position in 0..=lesson.reads.len() {
+            while let Some(choice) = choices.next_if(|choice| choice.after_reads == position) {
+                place = self.follow(place, CHOICE, choice.taken, 0..choice.arity)?;
+            }
+            let Some(cell) = lesson.reads.get(position) else {
+                break;
+            };
+            let slot = cell.index();
+            if reads & mask_of(slot) == 0 || !lesson.reads[..position].contains(cell) {
+                let code = layout.get(state, slot);
+                place = self.follow(place, slot as u32, code, code..code + 1)?;
+                reads |= mask_of(slot);
+            }
+        }
+        if self.links[place as usize] != Link::UNKNOWN {
+            return Err(Contradiction);
+        }
+        self.links[place as usize] = Link(Link::LEAF + self.leaves.len() as u32);
+        let writes = lesson
+            .writes
+            .iter()
+            .map(|&(cell, code)| (cell.index() as u32, code));
+        let writes = append(&mut self.writes, writes);
+        let choices = append(
+            &mut self.choices,
+            lesson.choices.iter().map(|choice| choice.taken),
+        );
+        self.leaves.push(Leaf {
+            reads,
+            end: lesson.end,
+            writes,
+            choices,
+        });
+        Ok(())
+    }
+
+    /// Goes through the fork at `place`, making it if need be, and returns the place for `code`.
+    fn follow(
+        &mut self,
+        place: u32,
+        slot: u32,
+        code: Code,
+        covering: Range<Code>,
+    ) -> Result<u32, Contradiction> {
+        let links = covering.len() as u32;
+        if self.links[place as usize] == Link::UNKNOWN {
+            self.links[place as usize] = Link(self.forks.len() as u32);
+            let first_link = self.unknown_links(links);
+            self.forks.push(Fork {
+                slot,
+                lowest: covering.start,
+                first_link,
+                links,
+            });
+        }
+        let index = self.links[place as usize].0 as usize;
+        let mut fork = *self.forks.get(index).ok_or(Contradiction)?;
+        if fork.slot != slot || (slot == CHOICE && fork.links != links) {
+            return Err(Contradiction);
+        }
+        if code.wrapping_sub(fork.lowest) >= fork.links {
+            fork = self.widened(fork, code);
+            self.forks[index] = fork;
+        }
+        Ok(fork.first_link + code - fork.lowest)
+    }
+
+    /// At least doubles the links, so that the abandoned ones stay few.
+    fn widened(&mut self, old: Fork, code: Code) -> Fork {
+        let lowest = if code < old.lowest {
+            code.min(old.lowest.saturating_sub(old.links))
+        } else {
+            old.lowest
+        };
+        let links = ((code + 1).max(old.lowest + old.links) - lowest).max(2 * old.links);
+        let first_link = self.unknown_links(links);
+        let kept = old.first_link..old.first_link + old.links;
+        self.links
+            .copy_within(span(&kept), (first_link + old.lowest - lowest) as usize);
+        Fork {
+            slot: old.slot,
+            lowest,
+            first_link,
+            links,
+        }
+    }
+
+    fn unknown_links(&mut self, count: u32) -> u32 {
+        append(&mut self.links, (0..count).map(|_| Link::UNKNOWN)).start
+    }
+
+    pub fn bytes(&self) -> u64 {
+        let bytes = size_of_val(&self.links[..])
+            + size_of_val(&self.forks[..])
+            + size_of_val(&self.leaves[..])
+            + size_of_val(&self.writes[..])
+            + size_of_val(&self.choices[..]);
+        bytes as u64
+    }
+}
+
+#[inline]
+fn span(range: &Range<u32>) -> Range<usize> {
+    range.start as usize..range.end as usize
+}
+
+fn append<T>(arena: &mut Vec<T>, items: impl Iterator<Item = T>) -> Range<u32> {
+    let start = arena.len() as u32;
+    arena.extend(items);
+    start..arena.len() as u32
+}

@@ -1,0 +1,256 @@
+//! One thread's share of one level of the search.
+
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+use super::account::Account;
+use super::dictionary::Dictionary;
+use super::expander::{Expander, Expansion, Flaw};
+use super::layout::{Layout, State, with_state_type};
+use super::reduction::Visible;
+use super::seen::Seen;
+use super::symmetry::{Arranger, Group, Mappings};
+use super::tables::{Knowledge, Tables};
+use super::{Halt, Limits};
+use crate::engine::{GaveUp, Progress};
+
+/// States are handed out this many at a time.
+pub const PORTION: usize = 512;
+/// Past the thorough start, one state in this many is used to test the symmetry.
+const PROBE_INTERVAL: usize = 64;
+
+/// What a worker keeps from one level to the next.
+pub struct Worker {
+    pub knowledge: Knowledge,
+    mappings: Mappings,
+}
+
+/// How states are laid out and reduced.
+#[derive(Clone, Copy)]
+pub struct Space<'a> {
+    pub dictionary: &'a Dictionary,
+    pub layout: &'a Layout,
+    pub group: Option<&'a Group>,
+    /// `None` without reduction.
+    pub visible: Option<&'a Visible>,
+}
+
+/// What the workers of a level share.
+pub struct Level<'a> {
+    pub space: Space<'a>,
+    pub limits: &'a Limits<'a>,
+    pub seen: &'a Seen,
+    pub account: &'a Account,
+    pub portions: Vec<&'a [u64]>,
+    pub next_portion: AtomicUsize,
+    pub states: &'a AtomicU64,
+    pub depth: u64,
+}
+
+/// What one worker found in a level.
+#[derive(Default)]
+pub struct Harvest {
+    /// The next level, in portions.
+    pub fresh: Vec<Vec<u64>>,
+    /// States to expand again under a wider layout.
+    pub overflowed: Vec<u64>,
+    pub conflicts: Visible,
+    /// The least flaw, and the first state that has it.
+    pub flaw: Option<(Flaw, Vec<u64>)>,
+    pub exceeded: Option<&'static str>,
+    pub fault: Option<GaveUp>,
+}
+
+impl Worker {
+    pub fn new(dictionary: &Dictionary) -> Self {
+        Self {
+            knowledge: Knowledge::new(dictionary),
+            mappings: Mappings::default(),
+        }
+    }
+
+    /// Sets it to work on the calling thread.
+    pub fn walker<'a>(&'a mut self, space: Space<'a>) -> Walker<'a> {
+        let tables = Tables::new(space.dictionary, space.layout, &mut self.knowledge);
+        let arranger = space
+            .group
+            .map(|group| Arranger::new(group, &mut self.mappings, &tables));
+        Walker {
+            expander: Expander::new(tables, space.group, space.visible),
+            arranger,
+        }
+    }
+
+    /// Expands portions of `level` until none is left.
+    pub fn harvest(&mut self, level: &Level<'_>) -> Result<Harvest, Halt> {
+        let mappings = self.mappings.bytes();
+        let mut walker = self.walker(level.space);
+        let harvest = with_state_type!(level.space.layout, walker.harvest(level, mappings));
+        // The others need not go on.
+        harvest.inspect_err(|_| level.next_portion.store(level.portions.len(), Relaxed))
+    }
+}
+
+/// A [`Worker`] at work.
+pub struct Walker<'a> {
+    pub expander: Expander<'a>,
+    pub arranger: Option<Arranger<'a>>,
+}
+
+impl Walker<'_> {
+    fn harvest<S: State>(&mut self, level: &Level<'_>, other_bytes: u64) -> Result<Harvest, Halt> {
+        let Level {
+            space,
+            limits,
+            account,
+            ..
+        } = *level;
+        let (mut harvest, mut successors) = (Harvest::default(), Vec::<S>::new());
+        let mut batch = level.seen.batch(space.layout, account);
+        while let Some(portion) = level.portions.get(level.next_portion.fetch_add(1, Relaxed)) {
+            for (position, words) in portion.chunks_exact(S::width(space.layout)).enumerate() {
+                successors.clear();
+                match self.visit(
+                    &S::from_words(words),
+                    position % PROBE_INTERVAL == 0,
+                    &mut successors,
+                ) {
+                    Ok(expansion) => harvest.note(expansion, words),
+                    // The level is finished all the same, since a violation in it says more.
+                    Err(Halt::GaveUp(fault)) => harvest.fault = Some(fault),
+                    Err(halt) => return Err(halt),
+                }
+                successors
+                    .iter()
+                    .try_for_each(|successor| batch.push(successor))?;
+            }
+            if batch.fresh.len() >= 64 * PORTION {
+                harvest.bank(&mut batch.fresh, level)?;
+            }
+            self.expander.tables.trim(limits.tree_bytes);
+            let learned =
+                (self.expander.tables.known.trees.bytes() + other_bytes) * limits.jobs as u64;
+            let elsewhere = learned + space.dictionary.bytes();
+            account.allows(elsewhere)?;
+            limits.meter.check()?;
+            let (states, memory) = (level.states.load(Relaxed), account.held() + elsewhere);
+            limits.meter.report(Progress {
+                states,
+                depth: level.depth,
+                memory,
+                executions: 0,
+            });
+        }
+        batch.flush()?;
+        harvest.bank(&mut batch.fresh, level)?;
+        harvest.conflicts = std::mem::take(&mut self.expander.conflicts);
+        Ok(harvest)
+    }
+
+    /// Pushes the successors of `state`, each in its best arrangement.
+    #[inline]
+    fn visit<S: State>(
+        &mut self,
+        state: &S,
+        probe: bool,
+        successors: &mut Vec<S>,
+    ) -> Result<Expansion, Halt> {
+        let lessons = self.expander.tables.lessons;
+        let mut expansion = self
+            .expander
+            .expand(state, successors)
+            .inspect_err(|_| successors.clear())?;
+        if expansion.is_final {
+            self.expander.tables.observe(state.as_ref())?;
+        }
+        if self.arranger.is_some() && !expansion.overflowed {
+            let probe = probe || lessons != self.expander.tables.lessons;
+            expansion.overflowed = self
+                .use_symmetry(state, expansion, probe, successors)?
+                .is_none();
+        }
+        if expansion.overflowed {
+            successors.clear();
+        }
+        Ok(expansion)
+    }
+
+    /// `None` if the layout is too narrow.
+    fn use_symmetry<S: State>(
+        &mut self,
+        state: &S,
+        expansion: Expansion,
+        probe: bool,
+        successors: &mut [S],
+    ) -> Result<Option<()>, Halt> {
+        let Self {
+            expander,
+            arranger: Some(arranger),
+        } = self
+        else {
+            return Ok(Some(()));
+        };
+        if (probe || arranger.is_thorough())
+            && arranger
+                .probe(expander, state, (expansion, successors))?
+                .is_none()
+        {
+            return Ok(None);
+        }
+        if expansion.is_final && expander.tables.dictionary.model.parts.observer.is_some() {
+            return arranger.observe(&mut expander.tables, state);
+        }
+        for successor in successors {
+            let Some(arranged) = arranger.arranged(&mut expander.tables, successor.clone())? else {
+                return Ok(None);
+            };
+            *successor = arranged;
+        }
+        Ok(Some(()))
+    }
+}
+
+impl Harvest {
+    #[inline]
+    fn note(&mut self, expansion: Expansion, state: &[u64]) {
+        if expansion.overflowed {
+            return self.overflowed.extend_from_slice(state);
+        }
+        if let Some(flaw) = expansion.flaw {
+            self.note_flaw(flaw, state);
+        }
+        self.exceeded = self.exceeded.or(expansion.exceeded);
+    }
+
+    fn note_flaw(&mut self, flaw: Flaw, state: &[u64]) {
+        if self.flaw.as_ref().is_none_or(|(known, _)| flaw < *known) {
+            self.flaw = Some((flaw, state.to_vec()));
+        }
+    }
+
+    fn bank(&mut self, fresh: &mut Vec<u64>, level: &Level<'_>) -> Result<(), GaveUp> {
+        if fresh.is_empty() {
+            return Ok(());
+        }
+        level.account.take(size_of_val(&fresh[..]))?;
+        let count = (fresh.len() / level.space.layout.words) as u64;
+        self.fresh.push(fresh.clone());
+        fresh.clear();
+        let states = level.states.fetch_add(count, Relaxed) + count;
+        if states > level.limits.states {
+            Err(GaveUp::States)
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.fresh.extend(other.fresh);
+        self.overflowed.extend(other.overflowed);
+        self.conflicts.extend(other.conflicts);
+        if let Some((flaw, state)) = other.flaw {
+            self.note_flaw(flaw, &state);
+        }
+        self.exceeded = self.exceeded.or(other.exceeded);
+        self.fault = self.fault.take().or(other.fault);
+    }
+}
