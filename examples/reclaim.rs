@@ -85,12 +85,10 @@ impl Vm {
             let thread = me.choose("picks a virtual thread", threads).await;
             let mounted = self.mounted.at(thread);
             if mounted.compare_exchange(me, false, true).await.is_ok() {
-                me.call(async |me| self.mount(me, carrier, thread).await)
-                    .await;
+                me.call(async |me| self.mount(me, carrier, thread).await).await;
                 self.has_access.at(carrier).store(me, false).await;
                 self.acquire_access(me, carrier).await;
-                me.call(async |me| self.unmount(me, carrier, thread).await)
-                    .await;
+                me.call(async |me| self.unmount(me, carrier, thread).await).await;
                 mounted.store(me, false).await;
             }
         })
@@ -121,12 +119,7 @@ impl Vm {
         running.store(me, Some(body)).await;
         me.ghost("returns into its frame", |tx| {
             let code = tx.get(self.code.at(body));
-            ensure!(
-                tx,
-                self.no_freed_body,
-                code != Code::Freed,
-                "{body} is freed"
-            );
+            ensure!(tx, self.no_freed_body, code != Code::Freed, "{body} is freed");
             Ok(())
         })
         .await;
@@ -143,9 +136,7 @@ impl Vm {
         let install = me.call(async |me| {
             let body = me.choose("picks a place for new code", bodies).await;
             let code = self.code.at(body);
-            code.compare_exchange(me, Code::Freed, Code::Live)
-                .await
-                .ok()?;
+            code.compare_exchange(me, Code::Freed, Code::Live).await.ok()?;
             Some(self.entry.update(me, |_| body).await)
         });
         if let Some(old) = install.await {
@@ -156,18 +147,13 @@ impl Vm {
     async fn collect(self, me: &mut Actor, walk: Walk) {
         self.halt.store(me, true).await;
         for carrier in self.has_access.ids() {
-            self.has_access
-                .at(carrier)
-                .wait_until(me, |held| !held)
-                .await;
+            self.has_access.at(carrier).wait_until(me, |held| !held).await;
         }
         for carrier in self.running.ids() {
-            me.call(async |me| self.mark(me, self.running.at(carrier)).await)
-                .await;
+            me.call(async |me| self.mark(me, self.running.at(carrier)).await).await;
         }
         for thread in self.parked.ids().filter(|_| walk == Walk::All) {
-            me.call(async |me| self.mark(me, self.parked.at(thread)).await)
-                .await;
+            me.call(async |me| self.mark(me, self.parked.at(thread)).await).await;
         }
         for body in self.code.ids() {
             me.call(async |me| self.sweep(me, body).await).await;
@@ -184,11 +170,7 @@ impl Vm {
     async fn sweep(self, me: &mut Actor, body: Body) {
         if !self.marked.at(body).update(me, |_| false).await {
             let free = |code| {
-                if code == Code::Faint {
-                    Code::Freed
-                } else {
-                    code
-                }
+                if code == Code::Faint { Code::Freed } else { code }
             };
             self.code.at(body).update(me, free).await;
         }
@@ -196,9 +178,7 @@ impl Vm {
 }
 
 fn named<I: Id>(model: &mut ModelBuilder, kind: &str, count: u8) -> Vec<I> {
-    (1..=count)
-        .map(|n| model.id(format!("{kind}-{n}")))
-        .collect()
+    (1..=count).map(|n| model.id(format!("{kind}-{n}"))).collect()
 }
 
 fn build(arguments: &Arguments) -> Model {
@@ -210,13 +190,7 @@ fn build(arguments: &Arguments) -> Model {
     let vm = Vm {
         halt: model.cell("halt", false),
         entry: model.cell("entry", first),
-        code: model.cells("code", |body| {
-            if body == first {
-                Code::Live
-            } else {
-                Code::Freed
-            }
-        }),
+        code: model.cells("code", |body| if body == first { Code::Live } else { Code::Freed }),
         marked: model.cells("marked", |_| false),
         has_access: model.cells("has access", |_| false),
         running: model.cells("running", |_| None),
@@ -227,8 +201,7 @@ fn build(arguments: &Arguments) -> Model {
     for carrier in carriers {
         let (name, threads) = (model.name(carrier).to_owned(), threads.clone());
         model.actor(name, async move |me| {
-            me.forever(async |me| vm.serve(me, carrier, &threads).await)
-                .await;
+            me.forever(async |me| vm.serve(me, carrier, &threads).await).await;
         });
     }
     model.actor("compiler", async move |me| {
@@ -246,26 +219,11 @@ fn run(model: &Model, arguments: &Arguments) -> Report {
     match arguments.simulate {
         Some(runs) => {
             let bound = StepBound::Asked(arguments.steps);
-            simulate(
-                model,
-                &Sampling {
-                    runs,
-                    bound,
-                    jobs,
-                    ..Sampling::default()
-                },
-            )
+            simulate(model, &Sampling { runs, bound, jobs, ..Sampling::default() })
         }
         None => {
             let reduction = !arguments.no_reduction;
-            check(
-                model,
-                &Search {
-                    reduction,
-                    jobs,
-                    ..Search::default()
-                },
-            )
+            check(model, &Search { reduction, jobs, ..Search::default() })
         }
     }
 }
@@ -279,13 +237,7 @@ fn main() -> ExitCode {
         Verdict::NoViolation => ("no-violation", None),
         Verdict::Incomplete(_) => ("incomplete", None),
     };
-    let Arguments {
-        carriers,
-        virtual_threads,
-        bodies,
-        walk,
-        ..
-    } = arguments;
+    let Arguments { carriers, virtual_threads, bodies, walk, .. } = arguments;
     let expected = (walk == Walk::Mounted).then_some(NO_FREED_BODY);
     let length = counterexample.map(|found| found.schedule.decisions.len() as u64);
     let line = json!({

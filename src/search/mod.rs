@@ -89,9 +89,10 @@ impl Search {
         }
     }
 
-    pub(crate) fn check(&self, _model: &Model) -> Report {
-        let limit = format!("this build has no `{}` engine", self.engine);
-        Report::new(Verdict::Incomplete(engine::GaveUp::Limit(limit)))
+    pub(crate) fn check(&self, model: &Model) -> Report {
+        let Self { reduction, symmetry, jobs, .. } = *self;
+        let budget = self.budget.clone();
+        engine::check(model, &engine::Search { reduction, symmetry, jobs, budget })
     }
 
     pub(crate) fn sampling(&self, case: &Case) -> Sampling {

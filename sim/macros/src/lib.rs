@@ -45,9 +45,7 @@ pub fn value(_arguments: TokenStream, item: TokenStream) -> TokenStream {
 
 fn rename_fields(sim: &Tokens, constructor: &Tokens, fields: &Fields) -> Tokens {
     let members = fields.members();
-    let bindings: Vec<_> = (0..fields.len())
-        .map(|n| format_ident!("field{n}"))
-        .collect();
+    let bindings: Vec<_> = (0..fields.len()).map(|n| format_ident!("field{n}")).collect();
     quote! {
         #constructor { #(#members: ref mut #bindings),* } => {
             #(#sim::private::Structural::rename(#bindings, _renamer);)*

@@ -50,16 +50,11 @@ impl Budget {
     }
 
     pub(crate) fn since(&self, started: Instant) -> Meter<'_> {
-        Meter {
-            budget: self,
-            started,
-        }
+        Meter { budget: self, started }
     }
 
     pub(crate) fn memory_limit(&self) -> u64 {
-        self.memory
-            .or_else(|| Some(available_memory()? / 3 * 2))
-            .unwrap_or(1 << 30)
+        self.memory.or_else(|| Some(available_memory()? / 3 * 2)).unwrap_or(1 << 30)
     }
 }
 
@@ -67,9 +62,7 @@ fn available_memory() -> Option<u64> {
     let mut system = System::new().ok()?;
     system.refresh_memory();
     // A container's limit may be far below the machine's.
-    let container = system
-        .cgroup_limits()
-        .map_or(u64::MAX, |limits| limits.total_memory);
+    let container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
     Some(system.available_memory().min(container))
 }
 

@@ -34,9 +34,7 @@ pub(crate) fn contain<R>(work: impl FnOnce() -> R) -> Result<R, GaveUp> {
 fn describe(panic: &panic::PanicHookInfo<'_>) -> String {
     let text = panic.payload_as_str().unwrap_or("it panicked");
     // This crate's own checks put the model's line in their text, and theirs would mislead.
-    let ours = file!()
-        .trim_end_matches("fault.rs")
-        .trim_end_matches(['/', '\\']);
+    let ours = file!().trim_end_matches("fault.rs").trim_end_matches(['/', '\\']);
     match panic.location() {
         Some(at) if !at.file().starts_with(ours.trim_end_matches("engine")) => {
             format!("{}:{}: {text}", at.file(), at.line())

@@ -78,13 +78,7 @@ impl Tally {
                 .filter(|&(_, reached)| reached)
                 .map(|(name, _)| name.clone())
                 .collect(),
-            counters: model
-                .parts
-                .counters
-                .iter()
-                .cloned()
-                .zip(self.counters)
-                .collect(),
+            counters: model.parts.counters.iter().cloned().zip(self.counters).collect(),
             ..self.rest
         }
     }

@@ -177,10 +177,8 @@ impl Machine {
         loop {
             self.poll(actor);
             let stage = &mut *self.stage.borrow_mut();
-            let result = stage
-                .result
-                .take()
-                .expect("an actor awaited something that is not a step");
+            let result =
+                stage.result.take().expect("an actor awaited something that is not a step");
             let chooser = &mut stage.tx.chooser;
             let unused = chooser.used != chooser.made.len();
             let extra =
@@ -211,14 +209,8 @@ impl Machine {
     #[inline]
     fn poll(&mut self, actor: ActorId) {
         let slot = &mut self.futures[actor.index()];
-        let future = slot
-            .as_mut()
-            .expect("only an actor that has not ended is polled");
-        if future
-            .as_mut()
-            .poll(&mut Context::from_waker(Waker::noop()))
-            .is_ready()
-        {
+        let future = slot.as_mut().expect("only an actor that has not ended is polled");
+        if future.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_ready() {
             *slot = None;
             self.stage.borrow_mut().pending[actor.index()] = None;
         }
@@ -253,10 +245,7 @@ impl Machine {
     /// The last attempt, as a schedule would have it.
     pub fn decision(&self) -> Decision {
         let choices = self.choices().iter().map(|choice| choice.taken).collect();
-        Decision {
-            actor: self.tx().actor,
-            choices,
-        }
+        Decision { actor: self.tx().actor, choices }
     }
 
     /// Whether the last step made its actor go round a [`retry`](Actor::retry) loop.
@@ -280,20 +269,13 @@ impl Machine {
             let outcome = model.names.in_scope(|| self.inspect(observer));
             self.tally.rest.outcomes.insert(outcome);
         }
-        let stuck = model
-            .actors()
-            .any(|actor| !self.has_ended(actor) && !model.is_daemon(actor));
+        let stuck = model.actors().any(|actor| !self.has_ended(actor) && !model.is_daemon(actor));
         if stuck && model.checks(Property::DEADLOCK) {
             let message = "no thread can take a step".to_owned();
-            return Some(Breach {
-                property: Property::DEADLOCK,
-                message,
-                evidence: Vec::new(),
-            });
+            return Some(Breach { property: Property::DEADLOCK, message, evidence: Vec::new() });
         }
-        let owed = model
-            .leads_tos()
-            .find(|owed| self.inspect(&owed.obligation) == Obligation::Pending)?;
+        let owed =
+            model.leads_tos().find(|owed| self.inspect(&owed.obligation) == Obligation::Pending)?;
         Some(Breach {
             property: owed.property,
             message: owed.failure.clone(),

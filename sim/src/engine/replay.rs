@@ -22,16 +22,8 @@ pub fn replay(model: &Model, schedule: &Schedule) -> Trace {
         initial = replay.values(model.cells());
         replay.run(schedule)
     });
-    let actors = model
-        .actors()
-        .map(|actor| model.name(actor).to_owned())
-        .collect();
-    Trace {
-        actors,
-        initial,
-        steps,
-        ending,
-    }
+    let actors = model.actors().map(|actor| model.name(actor).to_owned()).collect();
+    Trace { actors, initial, steps, ending }
 }
 
 /// The verdict on a schedule that an engine believes to break `property`: a violation only if a
@@ -45,11 +37,7 @@ pub fn confirm(
     let property = model.property_name(property).to_owned();
     let instead = match follow(model, || Replay::new(model, &schedule, None).run(&schedule)) {
         Ending::Violation(violation) if violation.property == property => {
-            return Verdict::Violation(Counterexample {
-                property,
-                schedule,
-                seed,
-            });
+            return Verdict::Violation(Counterexample { property, schedule, seed });
         }
         Ending::Violation(violation) => format!("it breaks {}", violation.property),
         Ending::NoViolation => "it breaks nothing".to_owned(),
@@ -78,20 +66,12 @@ type Snapshot = (Vec<AnyValue>, Vec<Vec<Entry>>);
 impl<'a> Replay<'a> {
     fn new(model: &'a Model, schedule: &Schedule, story: Option<&'a mut Vec<TraceStep>>) -> Self {
         let endless = schedule.loop_start.is_some();
-        let mut machine = if endless {
-            Machine::with_histories(model)
-        } else {
-            Machine::new(model)
-        };
+        let mut machine =
+            if endless { Machine::with_histories(model) } else { Machine::new(model) };
         if story.is_some() {
             machine.narrate();
         }
-        Self {
-            model,
-            machine,
-            watch: Watch::default(),
-            story,
-        }
+        Self { model, machine, watch: Watch::default(), story }
     }
 
     fn run(&mut self, schedule: &Schedule) -> Ending {
@@ -99,14 +79,8 @@ impl<'a> Replay<'a> {
             return Ending::Violation(self.violation(breach));
         }
         let decisions = &schedule.decisions;
-        let prefix = schedule
-            .loop_start
-            .unwrap_or(decisions.len())
-            .min(decisions.len());
-        if let Some(ending) = decisions[..prefix]
-            .iter()
-            .find_map(|decision| self.take(decision))
-        {
+        let prefix = schedule.loop_start.unwrap_or(decisions.len()).min(decisions.len());
+        if let Some(ending) = decisions[..prefix].iter().find_map(|decision| self.take(decision)) {
             return ending;
         }
         match &decisions[prefix..] {
@@ -144,18 +118,10 @@ impl<'a> Replay<'a> {
         let Some(story) = self.story.take() else {
             return;
         };
-        let narration = self
-            .machine
-            .stage
-            .borrow_mut()
-            .tx
-            .narration
-            .replace(Default::default());
+        let narration = self.machine.stage.borrow_mut().tx.narration.replace(Default::default());
         let narration = narration.unwrap_or_default();
-        let notes = narration.notes.into_iter().map(|(site, text)| Note {
-            text,
-            source: site.into(),
-        });
+        let notes =
+            narration.notes.into_iter().map(|(site, text)| Note { text, source: site.into() });
         story.push(TraceStep {
             actor,
             text: narration.headline.unwrap_or_else(|| self.label(pending)),
@@ -177,10 +143,7 @@ impl<'a> Replay<'a> {
             if self.machine.probe(actor, Choices::Any) != Attempt::Blocked {
                 return Ending::NoViolation;
             }
-            let wait = self
-                .machine
-                .wait
-                .expect("a blocked step says what it waits for");
+            let wait = self.machine.wait.expect("a blocked step says what it waits for");
             if !self.model.is_daemon(actor) || wait.holder.is_some() {
                 let (step, reason) = (self.label(&pending), wait.reason.to_owned());
                 waiters.push(Waiter {
@@ -224,32 +187,14 @@ impl<'a> Replay<'a> {
         };
         self.machine.inspect(&owed.obligation);
         let (message, evidence) = (owed.failure.clone(), self.machine.reads());
-        let violation = self.violation(Breach {
-            property: owed.property,
-            message,
-            evidence,
-        });
-        Ending::Violation(Violation {
-            loop_start: Some(loop_start),
-            ..violation
-        })
+        let violation = self.violation(Breach { property: owed.property, message, evidence });
+        Ending::Violation(Violation { loop_start: Some(loop_start), ..violation })
     }
 
     fn snapshot(&self) -> Snapshot {
         let stage = self.machine.stage.borrow();
-        let cells = self
-            .model
-            .cells()
-            .map(|cell| stage.tx.get_any(cell))
-            .collect();
-        (
-            cells,
-            stage
-                .histories
-                .iter()
-                .map(|history| history.entries.clone())
-                .collect(),
-        )
+        let cells = self.model.cells().map(|cell| stage.tx.get_any(cell)).collect();
+        (cells, stage.histories.iter().map(|history| history.entries.clone()).collect())
     }
 
     fn violation(&self, breach: Breach) -> Violation {
@@ -271,18 +216,13 @@ impl<'a> Replay<'a> {
     }
 
     fn names(&self, cells: Vec<CellId>) -> Vec<String> {
-        distinct(cells)
-            .map(|cell| self.model.cell_name(cell))
-            .collect()
+        distinct(cells).map(|cell| self.model.cell_name(cell)).collect()
     }
 
     fn values(&self, cells: impl Iterator<Item = CellId>) -> Vec<CellValue> {
         let value = |cell| format!("{:?}", self.machine.tx().get_any(cell));
         cells
-            .map(|cell| CellValue {
-                cell: self.model.cell_name(cell),
-                value: value(cell),
-            })
+            .map(|cell| CellValue { cell: self.model.cell_name(cell), value: value(cell) })
             .collect()
     }
 }
@@ -295,9 +235,8 @@ fn distinct(cells: Vec<CellId>) -> impl Iterator<Item = CellId> {
 /// Some actors of which each waits for the next, starting at the lowest.
 fn wait_cycle(waiters: &[Waiter]) -> Vec<ActorId> {
     let node = |actor: ActorId| NodeIndex::<u32>::new(actor.index());
-    let edges = waiters
-        .iter()
-        .filter_map(|waiter| Some((node(waiter.actor), node(waiter.holder?))));
+    let edges =
+        waiters.iter().filter_map(|waiter| Some((node(waiter.actor), node(waiter.holder?))));
     let waits_for = DiGraph::<(), ()>::from_edges(edges);
     let is_cycle =
         |nodes: &Vec<NodeIndex>| nodes.len() > 1 || waits_for.contains_edge(nodes[0], nodes[0]);
@@ -305,11 +244,7 @@ fn wait_cycle(waiters: &[Waiter]) -> Vec<ActorId> {
         return Vec::new();
     };
     // An actor waits for at most one other, so following the edges goes round the component.
-    let round = std::iter::successors(members.iter().min().copied(), |&at| {
-        waits_for.neighbors(at).next()
-    });
-    round
-        .take(members.len())
-        .map(|at| ActorId::new(at.index()))
-        .collect()
+    let round =
+        std::iter::successors(members.iter().min().copied(), |&at| waits_for.neighbors(at).next());
+    round.take(members.len()).map(|at| ActorId::new(at.index())).collect()
 }

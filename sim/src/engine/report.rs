@@ -26,14 +26,7 @@ impl Report {
     /// A report of `verdict` alone.
     pub fn new(verdict: Verdict) -> Self {
         let (findings, remarks) = Default::default();
-        Self {
-            verdict,
-            states: None,
-            executions: None,
-            steps: None,
-            findings,
-            remarks,
-        }
+        Self { verdict, states: None, executions: None, steps: None, findings, remarks }
     }
 }
 

@@ -66,10 +66,7 @@ pub struct Source {
 
 impl From<Site> for Source {
     fn from(site: Site) -> Self {
-        Self {
-            file: site.file().to_owned(),
-            line: site.line(),
-        }
+        Self { file: site.file().to_owned(), line: site.line() }
     }
 }
 

@@ -35,11 +35,7 @@ impl Watch {
         for cell in machine.writes().iter() {
             self.due.extend_from_slice(&self.readers[cell.index()]);
         }
-        if self.due.is_empty() {
-            None
-        } else {
-            self.check_due(machine)
-        }
+        if self.due.is_empty() { None } else { self.check_due(machine) }
     }
 
     /// In order of declaration, so that all engines name the same one of several.

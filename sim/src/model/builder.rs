@@ -51,11 +51,7 @@ impl ModelBuilder {
     pub fn with_memory(memory_model: MemoryModel) -> Self {
         let properties = vec![DEADLOCK.to_owned()];
         Self {
-            parts: Parts {
-                memory_model,
-                properties,
-                ..Parts::default()
-            },
+            parts: Parts { memory_model, properties, ..Parts::default() },
             names: Names::default(),
         }
     }
@@ -87,10 +83,7 @@ impl ModelBuilder {
         initial: impl FnMut(I) -> T,
     ) -> Cells<I, T> {
         let values = self.ids().map(initial).collect();
-        Cells::new(
-            self.family(name, Some(TypeId::of::<I>()), values),
-            self.names.count::<I>(),
-        )
+        Cells::new(self.family(name, Some(TypeId::of::<I>()), values), self.names.count::<I>())
     }
 
     /// Declares a variable that is no part of the protocol: the truth that properties are stated
@@ -119,25 +112,12 @@ impl ModelBuilder {
         indexed_by: Option<TypeId>,
         values: Vec<T>,
     ) -> Cell<T> {
-        let Parts {
-            families,
-            family_of,
-            ..
-        } = &mut self.parts;
-        assert!(
-            families.iter().all(|family| family.name != name),
-            "two cells are named {name}"
-        );
+        let Parts { families, family_of, .. } = &mut self.parts;
+        assert!(families.iter().all(|family| family.name != name), "two cells are named {name}");
         let (family, first) = (families.len() as u32, CellId::new(family_of.len()));
         family_of.extend(values.iter().map(|_| family));
         let initial = Box::new(Values::new(values));
-        families.push(Family {
-            name: name.to_owned(),
-            indexed_by,
-            first,
-            ghost: false,
-            initial,
-        });
+        families.push(Family { name: name.to_owned(), indexed_by, first, ghost: false, initial });
         Cell::first_of(family, first)
     }
 
@@ -152,10 +132,7 @@ impl ModelBuilder {
             let body = Arc::clone(&body);
             Box::pin(async move { body(&mut me).await })
         });
-        self.parts.actors.push(Script {
-            start,
-            daemon: false,
-        });
+        self.parts.actors.push(Script { start, daemon: false });
         self.id(name)
     }
 
@@ -194,10 +171,7 @@ impl ModelBuilder {
         property: Property,
         holds: impl Fn(&View) -> Result<(), String> + Send + Sync + 'static,
     ) {
-        self.parts.invariants.push(Invariant {
-            property,
-            holds: Box::new(holds),
-        });
+        self.parts.invariants.push(Invariant { property, holds: Box::new(holds) });
     }
 
     /// Claims that `obligation` never stays pending for ever. `failure` says what it means if it
@@ -212,11 +186,7 @@ impl ModelBuilder {
         obligation: impl Fn(&View) -> Obligation + Send + Sync + 'static,
     ) {
         let (failure, obligation) = (failure.into(), Box::new(obligation));
-        self.parts.leads_tos.push(LeadsTo {
-            property,
-            failure,
-            obligation,
-        });
+        self.parts.leads_tos.push(LeadsTo { property, failure, obligation });
     }
 
     /// Declares threads interchangeable, so that the checker visits one arrangement of them.
@@ -228,13 +198,8 @@ impl ModelBuilder {
     pub fn symmetric(&mut self, members: impl IntoIterator<Item = Member>) {
         let members: Vec<Member> = members.into_iter().collect();
         let kinds = |member: &Member| member.0.iter().map(|label| label.kind).collect::<Vec<_>>();
-        let alike = members
-            .windows(2)
-            .all(|pair| kinds(&pair[0]) == kinds(&pair[1]));
-        assert!(
-            alike,
-            "symmetric members must own the same types of id, in the same order"
-        );
+        let alike = members.windows(2).all(|pair| kinds(&pair[0]) == kinds(&pair[1]));
+        assert!(alike, "symmetric members must own the same types of id, in the same order");
         if members.len() > 1 {
             self.parts.symmetries.push(members);
         }
@@ -257,28 +222,16 @@ impl ModelBuilder {
         }
         // Of several that fail at once, every engine names the first. In this order, its property
         // does not depend on which of two symmetric threads is which.
-        self.parts
-            .invariants
-            .sort_by_key(|invariant| invariant.property);
-        self.parts
-            .leads_tos
-            .sort_by_key(|leads_to| leads_to.property);
+        self.parts.invariants.sort_by_key(|invariant| invariant.property);
+        self.parts.leads_tos.sort_by_key(|leads_to| leads_to.property);
         let checked = self.parts.properties.iter().map(|_| true).collect();
-        Model {
-            parts: Arc::new(self.parts),
-            names: Arc::new(self.names),
-            checked,
-            disabled: None,
-        }
+        Model { parts: Arc::new(self.parts), names: Arc::new(self.names), checked, disabled: None }
     }
 }
 
 fn position_or_push(names: &mut Vec<String>, name: &str) -> usize {
-    names
-        .iter()
-        .position(|known| known == name)
-        .unwrap_or_else(|| {
-            names.push(name.to_owned());
-            names.len() - 1
-        })
+    names.iter().position(|known| known == name).unwrap_or_else(|| {
+        names.push(name.to_owned());
+        names.len() - 1
+    })
 }

@@ -30,38 +30,22 @@ pub struct Cells<I, T> {
 
 impl<T> Cell<T> {
     pub(super) fn first_of(family: u32, id: CellId) -> Self {
-        Self {
-            family,
-            index: 0,
-            id,
-            holds: PhantomData,
-        }
+        Self { family, index: 0, id, holds: PhantomData }
     }
 }
 
 impl<I: Id, T> Cells<I, T> {
     pub(super) fn new(first: Cell<T>, len: usize) -> Self {
-        Self {
-            first,
-            len: len as u32,
-            indexed_by: PhantomData,
-        }
+        Self { first, len: len as u32, indexed_by: PhantomData }
     }
 
     /// The cell of `id`.
     #[inline]
     #[track_caller]
     pub fn at(self, id: I) -> Cell<T> {
-        assert!(
-            id.index() < self.len as usize,
-            "an id was named after its cells were declared"
-        );
+        assert!(id.index() < self.len as usize, "an id was named after its cells were declared");
         let flat = CellId::new(self.first.id.index() + id.index());
-        Cell {
-            index: id.index() as u32,
-            id: flat,
-            ..self.first
-        }
+        Cell { index: id.index() as u32, id: flat, ..self.first }
     }
 
     /// The ids that have a cell here, in ascending order.

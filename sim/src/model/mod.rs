@@ -122,19 +122,13 @@ impl Model {
     #[must_use]
     pub fn checking(&self, wanted: impl Fn(&str) -> bool) -> Self {
         let checked = self.properties().iter().map(|name| wanted(name)).collect();
-        Self {
-            checked,
-            ..self.clone()
-        }
+        Self { checked, ..self.clone() }
     }
 
     /// The same model, in which one lock, fence, wait or store does nothing.
     #[must_use]
     pub fn without(&self, protection: Protection) -> Self {
-        Self {
-            disabled: Some(protection),
-            ..self.clone()
-        }
+        Self { disabled: Some(protection), ..self.clone() }
     }
 
     pub(crate) fn checks(&self, property: Property) -> bool {
@@ -146,17 +140,11 @@ impl Model {
     }
 
     pub(crate) fn invariants(&self) -> impl Iterator<Item = &Invariant> {
-        self.parts
-            .invariants
-            .iter()
-            .filter(|invariant| self.checks(invariant.property))
+        self.parts.invariants.iter().filter(|invariant| self.checks(invariant.property))
     }
 
     pub(crate) fn leads_tos(&self) -> impl Iterator<Item = &LeadsTo> {
-        self.parts
-            .leads_tos
-            .iter()
-            .filter(|leads_to| self.checks(leads_to.property))
+        self.parts.leads_tos.iter().filter(|leads_to| self.checks(leads_to.property))
     }
 
     /// The family of `cell`, and its index there.
@@ -169,10 +157,7 @@ impl Parts {
     fn cell_name(&self, cell: CellId, names: &Names) -> String {
         let (family, index) = self.locate(cell);
         let family = &self.families[family];
-        let label = family.indexed_by.map(|kind| Label {
-            kind,
-            index: index as u32,
-        });
+        let label = family.indexed_by.map(|kind| Label { kind, index: index as u32 });
         match label.and_then(|label| names.get(label)) {
             Some(id) => format!("{}[{id}]", family.name),
             None => family.name.clone(),

@@ -71,10 +71,7 @@ pub struct Step<'a, F> {
 
 impl Actor {
     pub(crate) fn new(id: ActorId, stage: &Rc<RefCell<Stage>>) -> Self {
-        Self {
-            id,
-            stage: Rc::clone(stage),
-        }
+        Self { id, stage: Rc::clone(stage) }
     }
 
     /// Which actor this is.
@@ -97,19 +94,8 @@ impl Actor {
         F: Fn(&mut Tx) -> StepResult<R> + Sync,
     {
         let site = Site::here();
-        let pending = Pending {
-            label,
-            subject: None,
-            site,
-            fencing: Fencing::Full,
-            fair: false,
-        };
-        Step {
-            me: self,
-            pending,
-            body,
-            arrived: false,
-        }
+        let pending = Pending { label, subject: None, site, fencing: Fencing::Full, fair: false };
+        Step { me: self, pending, body, arrived: false }
     }
 
     /// Like [`atomic`](Self::atomic), but no fence: for steps that read, choose, assert or write
@@ -186,9 +172,7 @@ impl<R: Value, F: Fn(&mut Tx) -> StepResult<R>> Future for Step<'_, F> {
             return Poll::Pending;
         }
         let mut answer = None;
-        stage.run(step.pending.fencing, &mut |tx| {
-            (step.body)(tx).map(|made| answer = Some(made))
-        });
+        stage.run(step.pending.fencing, &mut |tx| (step.body)(tx).map(|made| answer = Some(made)));
         match answer {
             Some(answer) if matches!(stage.result, Some(Ok(()))) && !stage.probing => {
                 if let Some(history) = stage.histories.get_mut(actor) {

@@ -32,12 +32,7 @@ impl Chooser {
     #[inline]
     pub fn start(&mut self, dictated: &[u32]) {
         self.made.clear();
-        let choice = |&taken| Choice {
-            taken,
-            arity: 0,
-            first: taken,
-            after_reads: 0,
-        };
+        let choice = |&taken| Choice { taken, arity: 0, first: taken, after_reads: 0 };
         self.made.extend(dictated.iter().map(choice));
         self.used = 0;
         self.misfit = false;
@@ -45,16 +40,8 @@ impl Chooser {
 
     pub fn choose(&mut self, arity: u32, after_reads: usize) -> u32 {
         if self.used == self.made.len() {
-            let first = self
-                .dice
-                .as_mut()
-                .map_or(0, |dice| dice.below(arity as usize) as u32);
-            self.made.push(Choice {
-                taken: first,
-                arity,
-                first,
-                after_reads,
-            });
+            let first = self.dice.as_mut().map_or(0, |dice| dice.below(arity as usize) as u32);
+            self.made.push(Choice { taken: first, arity, first, after_reads });
         }
         let choice = &mut self.made[self.used];
         self.used += 1;

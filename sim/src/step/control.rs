@@ -29,11 +29,7 @@ pub enum Retry<R = ()> {
 /// Retries a failed [`compare_exchange`](crate::Cell::compare_exchange).
 impl<T, E> From<Result<T, E>> for Retry {
     fn from(result: Result<T, E>) -> Self {
-        if result.is_ok() {
-            Self::Done(())
-        } else {
-            Self::Again
-        }
+        if result.is_ok() { Self::Done(()) } else { Self::Again }
     }
 }
 
@@ -47,13 +43,8 @@ impl Actor {
     ) -> impl Future<Output = R> {
         let site = Site::here();
         async move {
-            let start = self
-                .with_history(|history| history.position())
-                .unwrap_or_default();
-            match self
-                .with_history(|history| enter(history, || Entry::Call, site))
-                .flatten()
-            {
+            let start = self.with_history(|history| history.position()).unwrap_or_default();
+            match self.with_history(|history| enter(history, || Entry::Call, site)).flatten() {
                 Some(Entry::Returned(result)) => return typed(&result, site),
                 Some(Entry::Call) | None => {}
                 Some(_) => diverged(site),
@@ -73,14 +64,9 @@ impl Actor {
     ) -> impl Future<Output = R> {
         let site = Site::here();
         async move {
-            let start = self
-                .with_history(|history| history.position())
-                .unwrap_or_default();
+            let start = self.with_history(|history| history.position()).unwrap_or_default();
             let first = || Entry::Round(AnyValue::new(state.clone()));
-            match self
-                .with_history(|history| enter(history, first, site))
-                .flatten()
-            {
+            match self.with_history(|history| enter(history, first, site)).flatten() {
                 Some(Entry::Returned(result)) => return typed(&result, site),
                 Some(Entry::Round(recalled)) => state = typed(&recalled, site),
                 Some(_) => diverged(site),
@@ -126,21 +112,14 @@ impl Actor {
 
     #[inline]
     fn with_history<R>(&self, work: impl FnOnce(&mut History) -> R) -> Option<R> {
-        self.stage
-            .borrow_mut()
-            .histories
-            .get_mut(self.id.index())
-            .map(work)
+        self.stage.borrow_mut().histories.get_mut(self.id.index()).map(work)
     }
 
     #[inline]
     fn collapse<T: Value>(&self, start: usize, entry: fn(AnyValue) -> Entry, kept: &T, site: Site) {
         let stage = &mut *self.stage.borrow_mut();
         stage.rounds += 1;
-        assert!(
-            stage.rounds < MOST_IDLE_ROUNDS,
-            "{site}: this loop goes round without a step"
-        );
+        assert!(stage.rounds < MOST_IDLE_ROUNDS, "{site}: this loop goes round without a step");
         if let Some(history) = stage.histories.get_mut(self.id.index()) {
             history.collapse(start, entry(AnyValue::new(kept.clone())), site);
         }

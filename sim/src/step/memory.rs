@@ -14,10 +14,7 @@ pub(crate) struct Values<T> {
 
 impl<T: Value> Values<T> {
     pub fn new(now: Vec<T>) -> Self {
-        Self {
-            now,
-            replaced: Vec::new(),
-        }
+        Self { now, replaced: Vec::new() }
     }
 
     #[inline]
@@ -48,13 +45,7 @@ impl<T: Value> Column for Values<T> {
     }
 
     fn write_any(&mut self, index: usize, value: &AnyValue) {
-        self.write(
-            index,
-            value
-                .get::<T>()
-                .expect("a value of the cell's type")
-                .clone(),
-        );
+        self.write(index, value.get::<T>().expect("a value of the cell's type").clone());
     }
 
     fn commit(&mut self) {

@@ -37,11 +37,7 @@ impl<T: Value> Cell<T> {
             tx.headline(|model| format!("stores {} = {value:?}", model.cell_name(self.id)));
             let relaxed = order == Order::Relaxed || !tx.applies(ProtectionKind::Fence, site);
             if tx.may_store(self, site) {
-                tx.store(
-                    self,
-                    value.clone(),
-                    if relaxed { Order::Relaxed } else { order },
-                )?;
+                tx.store(self, value.clone(), if relaxed { Order::Relaxed } else { order })?;
             }
             Ok(())
         });
@@ -61,10 +57,7 @@ impl<T: Value> Cell<T> {
             let (found, cell) = (tx.get(self), self.id);
             if found != expected {
                 tx.headline(|model| {
-                    format!(
-                        "fails to exchange {}: it is now {found:?}",
-                        model.cell_name(cell)
-                    )
+                    format!("fails to exchange {}: it is now {found:?}", model.cell_name(cell))
                 });
                 return Ok(Err(found));
             }
@@ -104,19 +97,9 @@ impl<T: Value> Cell<T> {
         let step = me.ghost("waits on", move |tx| {
             let value = tx.get(self);
             tx.headline(|model| {
-                format!(
-                    "waits until it sees {} = {value:?}",
-                    model.cell_name(self.id)
-                )
+                format!("waits until it sees {} = {value:?}", model.cell_name(self.id))
             });
-            tx.require_at(
-                condition(&value),
-                Wait {
-                    reason: "it to change",
-                    holder: None,
-                },
-                site,
-            )
+            tx.require_at(condition(&value), Wait { reason: "it to change", holder: None }, site)
         });
         step.on(self.id)
     }
@@ -156,8 +139,7 @@ impl Actor {
                     return Flow::Break(());
                 }
                 if next != me.id.index() {
-                    me.drain("fences another processor", ActorId::new(next), site)
-                        .await;
+                    me.drain("fences another processor", ActorId::new(next), site).await;
                 }
                 Flow::Continue(next + 1)
             })

@@ -33,10 +33,7 @@ pub(crate) struct Buffer(Vec<Store>);
 impl Buffer {
     #[inline]
     pub fn newest(&self, cell: CellId) -> Option<&AnyValue> {
-        self.0
-            .iter()
-            .rfind(|store| store.cell == cell)
-            .map(|store| &store.value)
+        self.0.iter().rfind(|store| store.cell == cell).map(|store| &store.value)
     }
 
     fn may_leave(&self, position: usize, memory_model: MemoryModel) -> bool {
@@ -59,9 +56,7 @@ impl Buffer {
 
 impl Debug for Buffer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_map()
-            .entries(self.0.iter().map(|store| (store.cell, &store.value)))
-            .finish()
+        f.debug_map().entries(self.0.iter().map(|store| (store.cell, &store.value))).finish()
     }
 }
 
@@ -124,15 +119,7 @@ impl Tx {
         match self.buffer_of(self.actor) {
             Some(buffer) if !self.is_ghost(cell) => {
                 let value = AnyValue::new(value);
-                self.enqueue(
-                    buffer,
-                    Store {
-                        cell: cell.id,
-                        value,
-                        order,
-                        fenced: false,
-                    },
-                )
+                self.enqueue(buffer, Store { cell: cell.id, value, order, fenced: false })
             }
             _ => {
                 self.write(cell, value);
@@ -167,17 +154,13 @@ impl Tx {
         let buffer = self.buffer_of(owner).expect("a flusher has a buffer");
         let mut stores = self.get(buffer);
         let memory_model = self.model.memory_model();
-        let ready: Vec<usize> = (0..stores.0.len())
-            .filter(|&at| stores.may_leave(at, memory_model))
-            .collect();
+        let ready: Vec<usize> =
+            (0..stores.0.len()).filter(|&at| stores.may_leave(at, memory_model)).collect();
         let Store { cell, value, .. } = stores.take(self.choose(&ready)?);
         self.write(buffer, stores);
         self.write_any(cell, &value);
         self.headline(|model| {
-            format!(
-                "the store {} = {value:?} leaves the buffer for memory",
-                model.cell_name(cell)
-            )
+            format!("the store {} = {value:?} leaves the buffer for memory", model.cell_name(cell))
         });
         Ok(())
     }
@@ -189,9 +172,7 @@ pub(crate) fn add_store_buffers(model: &mut ModelBuilder) {
         let name = format!("{}'s store buffer", model.name(owner));
         model.daemon(name, async move |me: &mut Actor| {
             me.forever(async |me| {
-                me.ghost("flushes a store", |tx| tx.flush_one(owner))
-                    .fair()
-                    .await
+                me.ghost("flushes a store", |tx| tx.flush_one(owner)).fair().await
             })
             .await;
         });

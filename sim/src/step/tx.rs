@@ -107,14 +107,7 @@ impl Tx {
     #[inline]
     #[track_caller]
     pub fn require(&mut self, condition: bool, reason: &'static str) -> StepResult {
-        self.require_at(
-            condition,
-            Wait {
-                reason,
-                holder: None,
-            },
-            Site::here(),
-        )
+        self.require_at(condition, Wait { reason, holder: None }, Site::here())
     }
 
     /// Blocks the step while there is a `holder`, whom a deadlock report then names.
@@ -127,10 +120,7 @@ impl Tx {
     /// Blocks the step because it has nothing to do yet. Unlike [`require`](Self::require), this is
     /// no protection that mutation could switch off.
     pub fn block<T>(&self, reason: &'static str) -> StepResult<T> {
-        Err(Stop(Cause::Blocked(Wait {
-            reason,
-            holder: None,
-        })))
+        Err(Stop(Cause::Blocked(Wait { reason, holder: None })))
     }
 
     /// Gives up because the model has no room for this execution: it is out of addresses, say. The
@@ -144,10 +134,7 @@ impl Tx {
         if !self.model.checks(property) {
             return Ok(());
         }
-        Err(Stop(Cause::Failed(
-            property,
-            self.model.names.in_scope(|| message.to_string().into()),
-        )))
+        Err(Stop(Cause::Failed(property, self.model.names.in_scope(|| message.to_string().into()))))
     }
 
     /// Any one of `options`: the engine decides. With none, the step blocks.
@@ -163,10 +150,7 @@ impl Tx {
         reason: &'static str,
     ) -> StepResult<I> {
         let rank = self.choose_below(self.peek(cell).len(), reason)?;
-        Ok(self
-            .peek(cell)
-            .nth(rank)
-            .expect("a rank below the set's length"))
+        Ok(self.peek(cell).nth(rank).expect("a rank below the set's length"))
     }
 
     /// Either answer: the engine decides.
@@ -190,6 +174,11 @@ impl Tx {
     #[inline]
     pub fn is_narrating(&self) -> bool {
         self.narration.is_some()
+    }
+
+    /// Says what this step did, in place of its label. [`say!`](crate::say) is shorter.
+    pub fn say(&mut self, text: String) {
+        self.headline(|_| text);
     }
 
     /// Adds a line to the story of this step. [`note!`](crate::note) is shorter.
@@ -221,10 +210,7 @@ impl Tx {
         match arity {
             0 => self.block(reason),
             1 => Ok(0),
-            _ => Ok(self
-                .chooser
-                .choose(arity as u32, self.view.reads.get_mut().len())
-                as usize),
+            _ => Ok(self.chooser.choose(arity as u32, self.view.reads.get_mut().len()) as usize),
         }
     }
 
@@ -261,10 +247,7 @@ impl Tx {
     #[inline]
     pub(crate) fn write<T: Value>(&mut self, cell: Cell<T>, value: T) {
         let column: &mut dyn Any = &mut *self.view.columns[cell.family as usize];
-        column
-            .downcast_mut::<Values<T>>()
-            .expect(FOREIGN_CELL)
-            .write(cell.index as usize, value);
+        column.downcast_mut::<Values<T>>().expect(FOREIGN_CELL).write(cell.index as usize, value);
         self.writes.push(cell.id);
         self.dirty.push(cell.family);
     }
@@ -296,6 +279,19 @@ impl Tx {
             self.view.columns[family as usize].roll_back();
         }
     }
+}
+
+/// Says what a step did, in place of its label: `say!(tx, "mounts {thread}")`.
+///
+/// Its arguments are evaluated only when a trace is being written.
+#[macro_export]
+macro_rules! say {
+    ($tx:expr, $($text:tt)+) => {
+        if $tx.is_narrating() {
+            let text = ::std::format!($($text)+);
+            $tx.say(text);
+        }
+    };
 }
 
 /// Adds a line to the story of a step: `note!(tx, "frees {body}")`.

@@ -33,13 +33,8 @@ impl View {
 
     pub(crate) fn reset(&mut self) {
         self.columns.clear();
-        self.columns.extend(
-            self.model
-                .parts
-                .families
-                .iter()
-                .map(|family| family.initial.duplicate()),
-        );
+        self.columns
+            .extend(self.model.parts.families.iter().map(|family| family.initial.duplicate()));
     }
 
     /// A copy of what `cell` holds.

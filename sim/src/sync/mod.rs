@@ -14,9 +14,5 @@ use crate::Tx;
 
 /// Only an actor whose taking of a lock was mutated away may give it up without holding it.
 fn excuse_not_holding(tx: &Tx, what: &str) {
-    assert!(
-        tx.model.disabled.is_some(),
-        "{} {what} without holding it",
-        tx.model.name(tx.actor())
-    );
+    assert!(tx.model.disabled.is_some(), "{} {what} without holding it", tx.model.name(tx.actor()));
 }

@@ -43,19 +43,13 @@ impl<I: Id> Monitors<I> {
     /// Declares the monitors.
     pub fn new(model: &mut ModelBuilder, name: &str) -> Self {
         let held = model.cells(name, |_| None);
-        Self {
-            held,
-            waiters: model.cells(&format!("waiters on {name}"), |_| BTreeSet::new()),
-        }
+        Self { held, waiters: model.cells(&format!("waiters on {name}"), |_| BTreeSet::new()) }
     }
 
     /// The monitor of `id`.
     #[track_caller]
     pub fn at(self, id: I) -> Monitor {
-        Monitor {
-            held: self.held.at(id),
-            waiters: self.waiters.at(id),
-        }
+        Monitor { held: self.held.at(id), waiters: self.waiters.at(id) }
     }
 }
 
@@ -63,10 +57,7 @@ impl Monitor {
     /// Declares a monitor.
     pub fn new(model: &mut ModelBuilder, name: &str) -> Self {
         let held = model.cell(name, None);
-        Self {
-            held,
-            waiters: model.cell(&format!("waiters on {name}"), BTreeSet::new()),
-        }
+        Self { held, waiters: model.cell(&format!("waiters on {name}"), BTreeSet::new()) }
     }
 
     /// Who holds it.
@@ -78,19 +69,14 @@ impl Monitor {
     #[track_caller]
     pub fn enter(self, me: &mut Actor) -> impl Future<Output = ()> {
         let site = Site::here();
-        me.atomic("locks", move |tx| self.lock_at(tx, site))
-            .on(self.held.id)
-            .acquire()
-            .fair()
+        me.atomic("locks", move |tx| self.lock_at(tx, site)).on(self.held.id).acquire().fair()
     }
 
     /// Locks it unless another actor holds it, and tells which.
     #[track_caller]
     pub fn try_enter(self, me: &mut Actor) -> impl Future<Output = bool> {
         let site = Site::here();
-        let step = me.atomic("tries to lock", move |tx| {
-            Ok(self.lock_at(tx, site).is_ok())
-        });
+        let step = me.atomic("tries to lock", move |tx| Ok(self.lock_at(tx, site).is_ok()));
         step.on(self.held.id).acquire()
     }
 
@@ -167,23 +153,16 @@ impl Monitor {
     fn lock_at(self, tx: &mut Tx, site: Site) -> StepResult {
         if tx.applies(ProtectionKind::Lock, site) {
             let depth = self.depth_unless_contended(tx)? + 1;
-            tx.write(
-                self.held,
-                Some(Held {
-                    by: tx.actor(),
-                    depth,
-                }),
-            );
+            tx.write(self.held, Some(Held { by: tx.actor(), depth }));
         }
         Ok(())
     }
 
     fn depth_unless_contended(self, tx: &Tx) -> StepResult<u8> {
         match tx.get(self.held) {
-            Some(held) if held.by != tx.actor() => Err(Stop(Cause::Blocked(Wait {
-                reason: "the lock",
-                holder: Some(held.by),
-            }))),
+            Some(held) if held.by != tx.actor() => {
+                Err(Stop(Cause::Blocked(Wait { reason: "the lock", holder: Some(held.by) })))
+            }
             held => Ok(held.map_or(0, |held| held.depth)),
         }
     }
@@ -199,10 +178,7 @@ impl Monitor {
     /// What the lock word becomes, unless it stays as it is.
     fn after_unlock(self, tx: &Tx) -> Option<Option<Held>> {
         let held = self.held_by_actor(tx, "unlocks")?;
-        Some((held.depth > 1).then(|| Held {
-            depth: held.depth - 1,
-            ..held
-        }))
+        Some((held.depth > 1).then(|| Held { depth: held.depth - 1, ..held }))
     }
 
     /// What to restore on waking, unless the wait is switched off.

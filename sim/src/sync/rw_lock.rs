@@ -44,18 +44,9 @@ impl RwLock {
     /// Takes one side, blocking until that is possible.
     #[track_caller]
     pub fn enter(self, me: &mut Actor, side: Side) -> impl Future<Output = ()> {
-        let (site, label) = (
-            Site::here(),
-            if side == Side::Read {
-                "read-locks"
-            } else {
-                "write-locks"
-            },
-        );
-        me.atomic(label, move |tx| self.lock_at(tx, side, site))
-            .on(self.0.id)
-            .acquire()
-            .fair()
+        let (site, label) =
+            (Site::here(), if side == Side::Read { "read-locks" } else { "write-locks" });
+        me.atomic(label, move |tx| self.lock_at(tx, side, site)).on(self.0.id).acquire().fair()
     }
 
     /// Gives up the side that the actor holds.
@@ -86,16 +77,12 @@ impl RwLock {
         let actor = tx.actor();
         let rest = match tx.get(self.0) {
             Holders::Writer { by, depth: 1 } if by == actor => Holders::Readers(BTreeSet::new()),
-            Holders::Writer { by, depth } if by == actor => Holders::Writer {
-                by,
-                depth: depth - 1,
-            },
-            Holders::Readers(readers) if readers.contains(&actor) => Holders::Readers(
-                readers
-                    .into_iter()
-                    .filter(|&reader| reader != actor)
-                    .collect(),
-            ),
+            Holders::Writer { by, depth } if by == actor => {
+                Holders::Writer { by, depth: depth - 1 }
+            }
+            Holders::Readers(readers) if readers.contains(&actor) => {
+                Holders::Readers(readers.into_iter().filter(|&reader| reader != actor).collect())
+            }
             _ => {
                 return excuse_not_holding(
                     tx,
@@ -113,10 +100,9 @@ impl RwLock {
         let actor = tx.actor();
         let blocked = |reason, holder| Err(Stop(Cause::Blocked(Wait { reason, holder })));
         let holders = match (tx.get(self.0), side) {
-            (Holders::Writer { by, depth }, Side::Write) if by == actor => Holders::Writer {
-                by,
-                depth: depth + 1,
-            },
+            (Holders::Writer { by, depth }, Side::Write) if by == actor => {
+                Holders::Writer { by, depth: depth + 1 }
+            }
             (Holders::Writer { by, .. }, _) => return blocked("the writer to leave", Some(by)),
             (Holders::Readers(mut readers), Side::Read) => {
                 readers.insert(actor);
@@ -124,10 +110,7 @@ impl RwLock {
             }
             (Holders::Readers(readers), Side::Write) => match readers.first() {
                 Some(&reader) => return blocked("the readers to leave", Some(reader)),
-                None => Holders::Writer {
-                    by: actor,
-                    depth: 1,
-                },
+                None => Holders::Writer { by: actor, depth: 1 },
             },
         };
         tx.write(self.0, holders);

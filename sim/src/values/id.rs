@@ -76,10 +76,7 @@ pub struct Label {
 impl Label {
     /// Erases the type of `id`.
     pub fn of<I: Id>(id: I) -> Self {
-        Self {
-            kind: TypeId::of::<I>(),
-            index: id.index() as u32,
-        }
+        Self { kind: TypeId::of::<I>(), index: id.index() as u32 }
     }
 }
 
@@ -118,13 +115,11 @@ impl Names {
 
 /// Writes the name of `id`, or its type and index where no model is in scope.
 pub fn write_name<I: Id>(id: I, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-    IN_SCOPE.with_borrow(
-        |names| match names.as_ref().and_then(|names| names.get(Label::of(id))) {
-            Some(name) => f.pad(name),
-            None => {
-                let kind = type_name::<I>().rsplit("::").next().unwrap_or_default();
-                write!(f, "{kind}#{}", id.index())
-            }
-        },
-    )
+    IN_SCOPE.with_borrow(|names| match names.as_ref().and_then(|names| names.get(Label::of(id))) {
+        Some(name) => f.pad(name),
+        None => {
+            let kind = type_name::<I>().rsplit("::").next().unwrap_or_default();
+            write!(f, "{kind}#{}", id.index())
+        }
+    })
 }

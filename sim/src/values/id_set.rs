@@ -31,10 +31,7 @@ struct Chunk {
 impl<I: Id> IdSet<I> {
     /// The empty set.
     pub fn new() -> Self {
-        Self {
-            chunks: Vec::new(),
-            kind: PhantomData,
-        }
+        Self { chunks: Vec::new(), kind: PhantomData }
     }
 
     /// How many members it has.
@@ -50,9 +47,7 @@ impl<I: Id> IdSet<I> {
     /// Whether `id` is a member.
     pub fn contains(&self, id: I) -> bool {
         let (chunk, word, bit) = place(id);
-        self.chunks
-            .get(chunk)
-            .is_some_and(|chunk| chunk.words[word] & bit != 0)
+        self.chunks.get(chunk).is_some_and(|chunk| chunk.words[word] & bit != 0)
     }
 
     /// Adds `id`, and tells whether it was new.
@@ -62,10 +57,7 @@ impl<I: Id> IdSet<I> {
         }
         let (chunk, word, bit) = place(id);
         while self.chunks.len() <= chunk {
-            self.chunks.push(Chunk {
-                len: 0,
-                words: Arc::new([0; WORDS]),
-            });
+            self.chunks.push(Chunk { len: 0, words: Arc::new([0; WORDS]) });
         }
         self.chunks[chunk].len += 1;
         Arc::make_mut(&mut self.chunks[chunk].words)[word] |= bit;
@@ -88,10 +80,7 @@ impl<I: Id> IdSet<I> {
     pub fn nth(&self, mut rank: usize) -> Option<I> {
         let chunk = locate(self.chunks.iter().map(|chunk| chunk.len), &mut rank)?;
         let words = &self.chunks[chunk].words;
-        let word = locate(
-            words.iter().map(|word| word.count_ones() as usize),
-            &mut rank,
-        )?;
+        let word = locate(words.iter().map(|word| word.count_ones() as usize), &mut rank)?;
         let bit = bits(words[word]).nth(rank)?;
         Some(I::new(chunk * CHUNK + word * 64 + bit))
     }
@@ -99,9 +88,7 @@ impl<I: Id> IdSet<I> {
     /// The members, in ascending order.
     pub fn iter(&self) -> impl Iterator<Item = I> + '_ {
         let words = self.chunks.iter().flat_map(|chunk| chunk.words.iter());
-        words
-            .enumerate()
-            .flat_map(|(n, &word)| bits(word).map(move |bit| I::new(n * 64 + bit)))
+        words.enumerate().flat_map(|(n, &word)| bits(word).map(move |bit| I::new(n * 64 + bit)))
     }
 }
 

@@ -11,10 +11,7 @@ pub struct Account {
 
 impl Account {
     pub fn new(limit: u64) -> Self {
-        Self {
-            limit,
-            held: AtomicU64::new(0),
-        }
+        Self { limit, held: AtomicU64::new(0) }
     }
 
     pub fn take(&self, bytes: usize) -> Result<(), GaveUp> {
@@ -28,11 +25,7 @@ impl Account {
 
     /// Fails unless there is room for `bytes` that are held without being taken from here.
     pub fn allows(&self, bytes: u64) -> Result<(), GaveUp> {
-        if self.held() + bytes > self.limit {
-            Err(GaveUp::Memory)
-        } else {
-            Ok(())
-        }
+        if self.held() + bytes > self.limit { Err(GaveUp::Memory) } else { Ok(()) }
     }
 
     pub fn held(&self) -> u64 {

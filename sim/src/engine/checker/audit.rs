@@ -56,14 +56,9 @@ fn compare_invariants(
     machine: &Machine,
     state: &[u64],
 ) -> Result<(), GaveUp> {
-    let broken = machine
-        .model()
-        .invariants()
-        .find(|invariant| machine.inspect(&invariant.holds).is_err());
-    match (
-        broken.map(|invariant| invariant.property),
-        tables.check_invariants(state)?.err(),
-    ) {
+    let broken =
+        machine.model().invariants().find(|invariant| machine.inspect(&invariant.holds).is_err());
+    match (broken.map(|invariant| invariant.property), tables.check_invariants(state)?.err()) {
         (real, learned) if real == learned => Ok(()),
         (real, learned) => Err(tables.impure(real.or(learned).expect("they differ"))),
     }
@@ -88,24 +83,16 @@ fn compare_step(
         Attempt::Taken => End::Taken(dictionary.code_local(actor, local(machine, actor))),
         Attempt::Failed(breach) => End::Failed(breach.property),
         Attempt::Exceeded(limit) => End::Exceeded(limit),
-        Attempt::Blocked
-            if leaves
-                .iter()
-                .all(|&leaf| trees.leaf(leaf).end == End::Blocked) =>
-        {
+        Attempt::Blocked if leaves.iter().all(|&leaf| trees.leaf(leaf).end == End::Blocked) => {
             return Ok((End::Blocked, None));
         }
         Attempt::Blocked | Attempt::Impossible => return Err(strayed()),
     };
-    let (choices, writes) = (
-        machine.decision().choices,
-        coded_writes(machine, dictionary),
-    );
+    let (choices, writes) = (machine.decision().choices, coded_writes(machine, dictionary));
     let agrees = |&leaf: &_| {
         let leaf = trees.leaf(leaf);
-        let same_writes = trees
-            .writes(leaf)
-            .eq(writes.iter().map(|&(cell, code)| (cell.index(), code)));
+        let same_writes =
+            trees.writes(leaf).eq(writes.iter().map(|&(cell, code)| (cell.index(), code)));
         trees.choices(leaf) == choices && leaf.end == end && same_writes
     };
     let leaf = leaves.into_iter().find(agrees).ok_or_else(strayed)?;

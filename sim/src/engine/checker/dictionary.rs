@@ -32,10 +32,7 @@ struct Numbering<T> {
 
 impl<T: Clone + Eq + Hash> Numbering<T> {
     fn new() -> Self {
-        Self {
-            items: boxcar::Vec::new(),
-            codes: Mutex::default(),
-        }
+        Self { items: boxcar::Vec::new(), codes: Mutex::default() }
     }
 
     fn code(&self, item: T, on_new: impl FnOnce(&T)) -> Code {
@@ -61,12 +58,7 @@ impl Dictionary {
     pub fn new(model: &Model) -> Self {
         Self {
             model: model.clone(),
-            values: model
-                .parts
-                .families
-                .iter()
-                .map(|_| Numbering::new())
-                .collect(),
+            values: model.parts.families.iter().map(|_| Numbering::new()).collect(),
             locals: model.actors().map(|_| Numbering::new()).collect(),
             bytes: AtomicU64::new(0),
         }
@@ -95,8 +87,7 @@ impl Dictionary {
     }
 
     pub fn code_value(&self, cell: CellId, value: AnyValue) -> Code {
-        self.family(cell)
-            .code(value, |_| self.grow(Self::ENTRY_BYTES))
+        self.family(cell).code(value, |_| self.grow(Self::ENTRY_BYTES))
     }
 
     pub fn value(&self, cell: CellId, code: Code) -> &AnyValue {

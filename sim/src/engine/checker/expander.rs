@@ -84,10 +84,7 @@ impl<'a> Expander<'a> {
         let watched = match self.tables.check_invariants(state.as_ref())? {
             Ok(reads) => Footprint { reads, writes: 0 },
             Err(property) => {
-                return Ok(Expansion {
-                    flaw: Some(Flaw::State(property)),
-                    ..self.expansion
-                });
+                return Ok(Expansion { flaw: Some(Flaw::State(property)), ..self.expansion });
             }
         };
         let mut enabled = false;
@@ -111,16 +108,7 @@ impl<'a> Expander<'a> {
         successors: &mut Vec<S>,
     ) -> Result<bool, GaveUp> {
         let local = self.tables.local_of(state.as_ref(), actor);
-        self.advance(
-            state,
-            actor,
-            local,
-            Extent {
-                steps: 1,
-                branches: 1,
-            },
-            successors,
-        )
+        self.advance(state, actor, local, Extent { steps: 1, branches: 1 }, successors)
     }
 
     /// Follows each way through one step, and tells whether there was any.
@@ -135,10 +123,7 @@ impl<'a> Expander<'a> {
         let start = self.tables.leaves.len();
         self.tables.push_step(state.as_ref(), actor, local)?;
         let end = self.tables.leaves.len();
-        let onward = Extent {
-            steps: extent.steps + 1,
-            branches: extent.branches * (end - start),
-        };
+        let onward = Extent { steps: extent.steps + 1, branches: extent.branches * (end - start) };
         let hidden = self.is_hidden(actor, local)
             && onward.steps <= LONGEST_TRANSITION
             && onward.branches <= MOST_BRANCHES;
@@ -169,21 +154,12 @@ impl<'a> Expander<'a> {
 
     #[inline]
     fn apply<S: State>(&mut self, state: &mut S, actor: ActorId, leaf: LeafId) -> (End, Footprint) {
-        let Tables {
-            layout,
-            known,
-            dictionary,
-            ..
-        } = &self.tables;
+        let Tables { layout, known, dictionary, .. } = &self.tables;
         let leaf = known.trees.leaf(leaf);
-        let mut footprint = Footprint {
-            reads: leaf.reads,
-            writes: 0,
-        };
+        let mut footprint = Footprint { reads: leaf.reads, writes: 0 };
         if let End::Taken(local) = leaf.end {
-            let mut fits = layout
-                .replace(state.as_mut(), dictionary.slot_of(actor), local)
-                .is_some();
+            let mut fits =
+                layout.replace(state.as_mut(), dictionary.slot_of(actor), local).is_some();
             for (slot, code) in known.trees.writes(leaf) {
                 let old = layout.replace(state.as_mut(), slot, code);
                 fits &= old.is_some();
@@ -210,9 +186,7 @@ impl<'a> Expander<'a> {
 
     #[cold]
     fn decide_hidden(&mut self, visible: &Visible, actor: ActorId, local: Code) -> bool {
-        let hidden = self
-            .kind(actor, local)
-            .is_some_and(|kind| !visible.contains(&kind));
+        let hidden = self.kind(actor, local).is_some_and(|kind| !visible.contains(&kind));
         let known = &mut self.hidden[actor.index()];
         known.resize(known.len().max(local as usize + 1), None);
         *known[local as usize].insert(hidden)
@@ -225,10 +199,7 @@ impl<'a> Expander<'a> {
     #[inline]
     fn note_hidden(&mut self, actor: ActorId, local: Code, footprint: Footprint) {
         self.footprints[actor.index()].1 |= footprint;
-        if self
-            .others
-            .is_some_and(|others| footprint.conflicts_with(others))
-        {
+        if self.others.is_some_and(|others| footprint.conflicts_with(others)) {
             self.conflicts.extend(self.kind(actor, local));
         }
     }
@@ -245,11 +216,8 @@ impl<'a> Expander<'a> {
                 continue;
             }
             let mut others = watched;
-            for (_, (whole, _)) in self
-                .footprints
-                .iter()
-                .enumerate()
-                .filter(|&(other, _)| other != actor)
+            for (_, (whole, _)) in
+                self.footprints.iter().enumerate().filter(|&(other, _)| other != actor)
             {
                 others |= *whole;
             }
@@ -267,16 +235,10 @@ impl<'a> Expander<'a> {
     fn judge_final(&mut self, state: &[u64]) -> Result<(), GaveUp> {
         self.expansion.is_final = true;
         let (dictionary, model) = (self.tables.dictionary, &self.tables.dictionary.model);
-        let stuck = |actor| {
-            dictionary
-                .local(actor, self.tables.local_of(state, actor))
-                .pending
-                .is_some()
-        };
+        let stuck =
+            |actor| dictionary.local(actor, self.tables.local_of(state, actor)).pending.is_some();
         if model.checks(Property::DEADLOCK)
-            && model
-                .actors()
-                .any(|actor| !model.is_daemon(actor) && stuck(actor))
+            && model.actors().any(|actor| !model.is_daemon(actor) && stuck(actor))
         {
             self.note_flaw(Flaw::State(Property::DEADLOCK));
         }

@@ -71,13 +71,10 @@ impl Layout {
 
     /// Room for the codes so far. Spare bits go to the fullest slots, to put off the next repacking.
     pub fn fitting(dictionary: &Dictionary) -> Self {
-        let counts: Vec<usize> = (0..dictionary.slots())
-            .map(|slot| dictionary.codes_of(slot))
-            .collect();
-        let mut bits: Vec<u32> = counts
-            .iter()
-            .map(|count| count.next_power_of_two().ilog2())
-            .collect();
+        let counts: Vec<usize> =
+            (0..dictionary.slots()).map(|slot| dictionary.codes_of(slot)).collect();
+        let mut bits: Vec<u32> =
+            counts.iter().map(|count| count.next_power_of_two().ilog2()).collect();
         let words = Self::pack(&bits).words;
         let mut growing: Vec<Slot> = (0..counts.len()).filter(|&slot| counts[slot] > 2).collect();
         growing
@@ -99,13 +96,10 @@ impl Layout {
         let mut fields = vec![Field::default(); bits.len()];
         let mut used = vec![1];
         for slot in order {
-            let word = used
-                .iter()
-                .position(|used| used + bits[slot] <= 64)
-                .unwrap_or_else(|| {
-                    used.push(0);
-                    used.len() - 1
-                });
+            let word = used.iter().position(|used| used + bits[slot] <= 64).unwrap_or_else(|| {
+                used.push(0);
+                used.len() - 1
+            });
             fields[slot] = Field {
                 word: word as u16,
                 shift: used[word] as u8,
@@ -113,10 +107,7 @@ impl Layout {
             };
             used[word] += bits[slot];
         }
-        Self {
-            fields,
-            words: used.len(),
-        }
+        Self { fields, words: used.len() }
     }
 
     pub fn has_bits(&self, slot: Slot) -> bool {
@@ -165,8 +156,7 @@ impl Layout {
     fn fill(&self, state: &mut [u64], codes: impl IntoIterator<Item = Code>) {
         state[0] = 1;
         for (slot, code) in codes.into_iter().enumerate() {
-            self.replace(state, slot, code)
-                .expect("the layout was made for these codes");
+            self.replace(state, slot, code).expect("the layout was made for these codes");
         }
     }
 }

@@ -40,26 +40,17 @@ pub struct Learner<'a> {
 
 impl<'a> Learner<'a> {
     pub fn new(dictionary: &'a Dictionary) -> Self {
-        Self {
-            dictionary,
-            machine: None,
-            loaded: Vec::new(),
-        }
+        Self { dictionary, machine: None, loaded: Vec::new() }
     }
 
     /// The codes of the initial state.
     pub fn initial(dictionary: &Dictionary) -> Result<Vec<Code>, GaveUp> {
         contain(|| {
-            let (model, machine) = (
-                &dictionary.model,
-                Machine::with_histories(&dictionary.model),
-            );
-            let cells = model
-                .cells()
-                .map(|cell| dictionary.code_value(cell, machine.tx().get_any(cell)));
-            let actors = model
-                .actors()
-                .map(|actor| dictionary.code_local(actor, local(&machine, actor)));
+            let (model, machine) = (&dictionary.model, Machine::with_histories(&dictionary.model));
+            let cells =
+                model.cells().map(|cell| dictionary.code_value(cell, machine.tx().get_any(cell)));
+            let actors =
+                model.actors().map(|actor| dictionary.code_local(actor, local(&machine, actor)));
             cells.chain(actors).collect()
         })
     }
@@ -74,9 +65,7 @@ impl<'a> Learner<'a> {
     ) -> Result<Lesson, GaveUp> {
         let dictionary = self.dictionary;
         let before = dictionary.local(actor, layout.get(state, dictionary.slot_of(actor)));
-        let pending = before
-            .pending
-            .expect("an actor that has ended has no step to learn");
+        let pending = before.pending.expect("an actor that has ended has no step to learn");
         self.in_state(layout, state, |machine| {
             let relived = relive(machine, actor, before.history.clone());
             assert!(relived == *before, "{}: {HIDDEN_STATE}", pending.site);
@@ -98,12 +87,7 @@ impl<'a> Learner<'a> {
             }
             let writes = coded_writes(machine, dictionary);
             machine.stage.borrow_mut().tx.roll_back();
-            Lesson {
-                reads: machine.reads(),
-                choices: machine.choices().to_vec(),
-                writes,
-                end,
-            }
+            Lesson { reads: machine.reads(), choices: machine.choices().to_vec(), writes, end }
         })
     }
 
@@ -114,9 +98,7 @@ impl<'a> Learner<'a> {
         state: &[u64],
         look: impl FnOnce(&View) -> R,
     ) -> Result<(R, Vec<CellId>), GaveUp> {
-        self.in_state(layout, state, |machine| {
-            (machine.inspect(look), machine.reads())
-        })
+        self.in_state(layout, state, |machine| (machine.inspect(look), machine.reads()))
     }
 
     /// The local state in which `actor` is after `history`.
@@ -127,10 +109,7 @@ impl<'a> Learner<'a> {
 
     /// What the steps that it has learned reached.
     pub fn take_findings(&mut self) -> Findings {
-        self.machine
-            .as_mut()
-            .map(Machine::take_findings)
-            .unwrap_or_default()
+        self.machine.as_mut().map(Machine::take_findings).unwrap_or_default()
     }
 
     fn in_state<R>(
@@ -181,15 +160,8 @@ pub const HIDDEN_STATE: &str =
 /// Where `actor` stands in `machine`.
 pub fn local(machine: &Machine, actor: ActorId) -> Local {
     let pending = machine.pending(actor);
-    let history = pending.map(|_| {
-        machine.stage.borrow().histories[actor.index()]
-            .entries
-            .clone()
-    });
-    Local {
-        history: history.unwrap_or_default(),
-        pending,
-    }
+    let history = pending.map(|_| machine.stage.borrow().histories[actor.index()].entries.clone());
+    Local { history: history.unwrap_or_default(), pending }
 }
 
 /// The cells that the machine's last attempt wrote, each once, with the codes of their values.
@@ -199,12 +171,7 @@ pub fn coded_writes(machine: &Machine, dictionary: &Dictionary) -> Vec<(CellId, 
     cells.dedup();
     cells
         .into_iter()
-        .map(|cell| {
-            (
-                cell,
-                dictionary.code_value(cell, machine.tx().get_any(cell)),
-            )
-        })
+        .map(|cell| (cell, dictionary.code_value(cell, machine.tx().get_any(cell))))
         .collect()
 }
 

@@ -71,23 +71,12 @@ pub fn find_loop(
             .node_indices()
             .min_by_key(|&node| component[node].depth)
             .expect("it is not empty");
-        let mut decisions = decisions_to(
-            sweep,
-            worker,
-            component[start].depth,
-            component[start].state,
-            None,
-        )?;
+        let mut decisions =
+            decisions_to(sweep, worker, component[start].depth, component[start].state, None)?;
         let loop_start = Some(decisions.len());
         let round = fairness.tour(&component, start).into_iter();
         decisions.extend(round.map(|edge| fairness.action(component[edge]).decision.clone()));
-        return Ok(Some((
-            property,
-            Schedule {
-                decisions,
-                loop_start,
-            },
-        )));
+        return Ok(Some((property, Schedule { decisions, loop_start })));
     }
     Ok(None)
 }
@@ -106,19 +95,9 @@ fn pending_graph<'a>(
         limits.meter.check()
     };
     for (depth, level) in sweep.levels.iter().enumerate() {
-        for state in level
-            .iter()
-            .flat_map(|piece| piece.chunks_exact(sweep.layout.words))
-        {
+        for state in level.iter().flat_map(|piece| piece.chunks_exact(sweep.layout.words)) {
             if tables.pending(state, obligation)?.is_some() {
-                nodes.insert(
-                    state,
-                    graph.add_node(Node {
-                        state,
-                        depth,
-                        enabled: Vec::new(),
-                    }),
-                );
+                nodes.insert(state, graph.add_node(Node { state, depth, enabled: Vec::new() }));
             }
         }
         affordable(&graph)?;
@@ -155,14 +134,9 @@ fn moves(tables: &mut Tables<'_>, state: &[u64]) -> Result<Vec<Move>, GaveUp> {
         for leaf in tables.step(state, actor)? {
             let trees = &tables.known.trees;
             if trees.leaf(leaf).end != End::Blocked {
-                let decision = Decision {
-                    actor,
-                    choices: trees.choices(trees.leaf(leaf)).to_vec(),
-                };
-                moves.push((
-                    Action { decision, fair_at },
-                    tables.after(state, actor, leaf),
-                ));
+                let decision =
+                    Decision { actor, choices: trees.choices(trees.leaf(leaf)).to_vec() };
+                moves.push((Action { decision, fair_at }, tables.after(state, actor, leaf)));
             }
         }
     }
@@ -187,25 +161,17 @@ impl Fairness {
         let mut candidates = components(&graph);
         while let Some(component) = candidates.pop() {
             limits.meter.check()?;
-            let debts = self.debts(
-                &component,
-                component.node_indices(),
-                component.edge_indices(),
-            );
+            let debts = self.debts(&component, component.node_indices(), component.edge_indices());
             if debts.is_empty() {
                 return Ok(Some(component));
             }
             // A weak debt is owed in every smaller part too. A strong one is not where it is not enabled.
             if debts.iter().all(|debt| matches!(debt, Debt::Strong(_))) {
                 let owes = |node: &Node<'_>| {
-                    node.enabled
-                        .iter()
-                        .any(|&id| debts.contains(&Debt::Strong(id)))
+                    node.enabled.iter().any(|&id| debts.contains(&Debt::Strong(id)))
                 };
-                let rest = component.filter_map(
-                    |_, node| (!owes(node)).then(|| node.clone()),
-                    |_, &id| Some(id),
-                );
+                let rest = component
+                    .filter_map(|_, node| (!owes(node)).then(|| node.clone()), |_, &id| Some(id));
                 candidates.extend(components(&rest));
             }
         }
@@ -246,18 +212,14 @@ impl Fairness {
         let (mut tour, mut nodes) = (Vec::new(), vec![start]);
         loop {
             let here = nodes[nodes.len() - 1];
-            let debt = self
-                .debts(component, nodes.iter().copied(), tour.iter().copied())
-                .pop_first();
+            let debt =
+                self.debts(component, nodes.iter().copied(), tour.iter().copied()).pop_first();
             let leg = match debt {
                 Some(debt) => self.leg_paying(component, here, debt),
                 None if here == start => return tour,
                 None => route(component, here, |node| node == start).1,
             };
-            nodes.extend(
-                leg.iter()
-                    .filter_map(|&edge| Some(component.edge_endpoints(edge)?.1)),
-            );
+            nodes.extend(leg.iter().filter_map(|&edge| Some(component.edge_endpoints(edge)?.1)));
             tour.extend(leg);
         }
     }
@@ -266,18 +228,13 @@ impl Fairness {
         let pays = |id: ActionId| {
             debt == Debt::Strong(id) || debt == Debt::Weak(self.action(id).decision.actor)
         };
-        let payment = |node| {
-            component
-                .edges(node)
-                .find(|edge| pays(*edge.weight()))
-                .map(|edge| edge.id())
-        };
+        let payment =
+            |node| component.edges(node).find(|edge| pays(*edge.weight())).map(|edge| edge.id());
         let excused = |node: NodeIndex| {
             matches!(debt, Debt::Weak(_)) && !component[node].enabled.iter().any(|&id| pays(id))
         };
-        let (end, mut leg) = route(component, from, |node| {
-            payment(node).is_some() || excused(node)
-        });
+        let (end, mut leg) =
+            route(component, from, |node| payment(node).is_some() || excused(node));
         leg.extend(payment(end));
         leg
     }
@@ -293,10 +250,7 @@ fn route(
         astar(component, from, is_goal, |_| 1, |_| 0).expect("a fair component can pay every debt");
     (
         nodes[nodes.len() - 1],
-        nodes
-            .windows(2)
-            .filter_map(|pair| component.find_edge(pair[0], pair[1]))
-            .collect(),
+        nodes.windows(2).filter_map(|pair| component.find_edge(pair[0], pair[1])).collect(),
     )
 }
 
@@ -309,10 +263,8 @@ fn components<'a>(graph: &Graph<'a>) -> Vec<Graph<'a>> {
     });
     let extract = |members: Vec<NodeIndex>| {
         let mut component = Graph::new();
-        let places: FxHashMap<_, _> = members
-            .iter()
-            .map(|&node| (node, component.add_node(graph[node].clone())))
-            .collect();
+        let places: FxHashMap<_, _> =
+            members.iter().map(|&node| (node, component.add_node(graph[node].clone()))).collect();
         for edge in members.iter().flat_map(|&node| graph.edges(node)) {
             if let Some(&target) = places.get(&edge.target()) {
                 component.add_edge(places[&edge.source()], target, *edge.weight());

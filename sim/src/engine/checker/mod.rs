@@ -50,12 +50,7 @@ pub struct Search {
 
 impl Default for Search {
     fn default() -> Self {
-        Self {
-            reduction: true,
-            symmetry: true,
-            jobs: NonZeroUsize::MIN,
-            budget: Budget::default(),
-        }
+        Self { reduction: true, symmetry: true, jobs: NonZeroUsize::MIN, budget: Budget::default() }
     }
 }
 
@@ -71,11 +66,8 @@ pub fn check(model: &Model, search: &Search) -> Report {
         );
         return Report::new(Verdict::Incomplete(GaveUp::Limit(limit)));
     }
-    let (meter, memory, jobs) = (
-        search.budget.start(),
-        search.budget.memory_limit(),
-        search.jobs.get(),
-    );
+    let (meter, memory, jobs) =
+        (search.budget.start(), search.budget.memory_limit(), search.jobs.get());
     let tree_bytes = (memory / 8 / jobs as u64).min(1 << 30);
     let limits = Limits {
         meter: &meter,
@@ -85,10 +77,7 @@ pub fn check(model: &Model, search: &Search) -> Report {
         jobs,
     };
     Session::run(model, search, limits).unwrap_or_else(|Asymmetry(how)| {
-        let plain = Search {
-            symmetry: false,
-            ..search.clone()
-        };
+        let plain = Search { symmetry: false, ..search.clone() };
         // Without symmetry, only a model that does not repeat itself can lose a path.
         let lost = |_| {
             Report::new(Verdict::Incomplete(GaveUp::ModelFault(
@@ -96,9 +85,7 @@ pub fn check(model: &Model, search: &Search) -> Report {
             )))
         };
         let mut report = Session::run(model, &plain, limits).unwrap_or_else(lost);
-        report
-            .remarks
-            .push(format!("searched without symmetry, because {how}"));
+        report.remarks.push(format!("searched without symmetry, because {how}"));
         report
     })
 }

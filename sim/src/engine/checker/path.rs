@@ -27,26 +27,20 @@ pub fn decisions_to(
     let roomy = Layout::roomy(sweep.space().dictionary);
     let hops = hops_to(sweep, &mut worker.walker(sweep.space()), depth, state)?;
     let widen = |state: &[u64]| roomy.state_of(sweep.layout.codes(state));
-    let mut walker = worker.walker(Space {
-        layout: &roomy,
-        ..sweep.space()
-    });
+    let mut walker = worker.walker(Space { layout: &roomy, ..sweep.space() });
     let mut path = vec![widen(&sweep.levels[0][0])];
     for hop in hops.iter().rev() {
         extend(&mut walker, &mut path, widen(hop))?;
     }
     let mut decisions = Vec::new();
     for pair in path.windows(2) {
-        decisions.extend(transition(&mut walker.expander, &pair[0], |_, next| {
-            next == Some(&pair[1])
-        })?);
+        decisions
+            .extend(transition(&mut walker.expander, &pair[0], |_, next| next == Some(&pair[1]))?);
     }
     if let Some(Flaw::Step(property)) = flaw {
-        decisions.extend(transition(
-            &mut walker.expander,
-            &widen(state),
-            |end, _| end == End::Failed(property),
-        )?);
+        decisions.extend(transition(&mut walker.expander, &widen(state), |end, _| {
+            end == End::Failed(property)
+        })?);
     }
     Ok(decisions)
 }
@@ -60,14 +54,11 @@ fn hops_to(
 ) -> Result<Vec<Vec<u64>>, Halt> {
     let (mut hops, mut target) = (Vec::new(), state);
     for level in sweep.levels[..depth].iter().rev() {
-        let parents = level
-            .iter()
-            .flat_map(|piece| piece.chunks_exact(sweep.layout.words));
+        let parents = level.iter().flat_map(|piece| piece.chunks_exact(sweep.layout.words));
         let mut candidates = parents
             .map(|parent| Ok::<_, Halt>(hop(walker, parent, target)?.map(|hop| (parent, hop))));
-        let (parent, hop) = candidates
-            .find_map(Result::transpose)
-            .ok_or_else(|| lost(walker))??;
+        let (parent, hop) =
+            candidates.find_map(Result::transpose).ok_or_else(|| lost(walker))??;
         hops.push(hop);
         target = parent;
     }
@@ -81,9 +72,7 @@ fn hop(walker: &mut Walker<'_>, parent: &[u64], target: &[u64]) -> Result<Option
     for successor in successors {
         let is_target = match &mut walker.arranger {
             Some(arranger) => {
-                arranger
-                    .arranged(&mut walker.expander.tables, successor.clone())?
-                    .as_deref()
+                arranger.arranged(&mut walker.expander.tables, successor.clone())?.as_deref()
                     == Some(target)
             }
             None => successor == target,
@@ -99,15 +88,11 @@ fn hop(walker: &mut Walker<'_>, parent: &[u64], target: &[u64]) -> Result<Option
 /// execution, and still starts at the initial state, which every permutation leaves alone.
 fn extend(walker: &mut Walker<'_>, path: &mut Vec<Vec<u64>>, hop: Vec<u64>) -> Result<(), Halt> {
     let Walker { expander, arranger } = walker;
-    let order = arranger
-        .as_mut()
-        .map(|arranger| arranger.best_order(&expander.tables, &hop));
+    let order = arranger.as_mut().map(|arranger| arranger.best_order(&expander.tables, &hop));
     path.push(hop);
     if let Some((arranger, order)) = arranger.as_mut().zip(order) {
         for state in path {
-            *state = arranger
-                .permuted(&mut expander.tables, state, order)?
-                .expect("any code fits");
+            *state = arranger.permuted(&mut expander.tables, state, order)?.expect("any code fits");
         }
     }
     Ok(())
@@ -120,22 +105,15 @@ fn transition(
     arrives: impl Fn(End, Option<&Vec<u64>>) -> bool,
 ) -> Result<Vec<Decision>, Halt> {
     let actors = expander.tables.dictionary.model.actors();
-    let mut queue: VecDeque<_> = actors
-        .map(|actor| (actor, from.to_vec(), Vec::new()))
-        .collect();
+    let mut queue: VecDeque<_> = actors.map(|actor| (actor, from.to_vec(), Vec::new())).collect();
     let mut visited = FxHashSet::default();
     while let Some((actor, state, before)) = queue.pop_front() {
         let hidden = expander.is_hidden(actor, expander.tables.local_of(&state, actor));
         for leaf in expander.tables.step(&state, actor)? {
-            let (trees, next) = (
-                &expander.tables.known.trees,
-                expander.tables.after(&state, actor, leaf),
-            );
+            let (trees, next) =
+                (&expander.tables.known.trees, expander.tables.after(&state, actor, leaf));
             let mut decisions = before.clone();
-            decisions.push(Decision {
-                actor,
-                choices: trees.choices(trees.leaf(leaf)).to_vec(),
-            });
+            decisions.push(Decision { actor, choices: trees.choices(trees.leaf(leaf)).to_vec() });
             if arrives(trees.leaf(leaf).end, next.as_ref()) {
                 return Ok(decisions);
             }

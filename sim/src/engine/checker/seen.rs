@@ -38,35 +38,23 @@ const BATCH: usize = 128;
 
 #[inline]
 fn hash(state: &[u64]) -> u64 {
-    state
-        .iter()
-        .fold(0x243f_6a88_85a3_08d3, |hash, &word| mix(hash ^ word))
+    state.iter().fold(0x243f_6a88_85a3_08d3, |hash, &word| mix(hash ^ word))
 }
 
 #[inline]
 pub fn mix(bits: u64) -> u64 {
     let product = u128::from(bits) * 0x9e37_79b9_7f4a_7c15;
-    ((product >> 64) as u64 ^ product as u64)
-        .wrapping_mul(0xd6e8_feb8_6659_fd93)
-        .rotate_left(32)
+    ((product >> 64) as u64 ^ product as u64).wrapping_mul(0xd6e8_feb8_6659_fd93).rotate_left(32)
         ^ product as u64
 }
 
 impl Seen {
     pub fn new() -> Self {
-        Self {
-            shards: (0..SHARDS).map(|_| Mutex::default()).collect(),
-        }
+        Self { shards: (0..SHARDS).map(|_| Mutex::default()).collect() }
     }
 
     pub fn batch<'a>(&'a self, layout: &'a Layout, account: &'a Account) -> Batch<'a> {
-        Batch {
-            seen: self,
-            layout,
-            account,
-            waiting: vec![Vec::new(); SHARDS],
-            fresh: Vec::new(),
-        }
+        Batch { seen: self, layout, account, waiting: vec![Vec::new(); SHARDS], fresh: Vec::new() }
     }
 
     /// The same states in another layout. Each old shard is freed as soon as it is read.
@@ -75,11 +63,7 @@ impl Seen {
         let (mut batch, mut states) = (repacked.batch(new, account), Vec::new());
         for shard in self.shards {
             let shard = shard.into_inner().expect("a shard does not panic");
-            for state in shard
-                .words()
-                .chunks_exact(old.words)
-                .filter(|state| state[0] != 0)
-            {
+            for state in shard.words().chunks_exact(old.words).filter(|state| state[0] != 0) {
                 new.repack(state, old, &mut states);
                 batch.push::<Vec<u64>>(&states)?;
                 states.clear();
@@ -110,13 +94,8 @@ impl Batch<'_> {
     fn flush_shard(&mut self, shard: usize) -> Result<(), GaveUp> {
         let (layout, states) = (self.layout, &mut self.waiting[shard]);
         if !states.is_empty() {
-            let mut shard = self.seen.shards[shard]
-                .lock()
-                .expect("a shard does not panic");
-            with_state_type!(
-                layout,
-                shard.insert(states, layout, self.account, &mut self.fresh)
-            )?;
+            let mut shard = self.seen.shards[shard].lock().expect("a shard does not panic");
+            with_state_type!(layout, shard.insert(states, layout, self.account, &mut self.fresh))?;
             states.clear();
         }
         Ok(())
@@ -171,11 +150,7 @@ impl Shard {
         #[cfg(target_os = "linux")]
         let _ = places.advise(memmap2::Advice::HugePage);
         let words = cast_slice_mut(&mut places);
-        for state in self
-            .words()
-            .chunks_exact(width)
-            .filter(|state| state[0] != 0)
-        {
+        for state in self.words().chunks_exact(width).filter(|state| state[0] != 0) {
             put(words, home_of(state, capacity) * width, &state[..width]);
         }
         account.give_back(size_of_val(self.words()));

@@ -56,11 +56,7 @@ impl<'a> Session<'a> {
             dice: Dice::new(0),
             report: Report::new(Verdict::NoViolation),
         };
-        let verdict = match session.decide(if only_safety {
-            Keep::Nothing
-        } else {
-            Keep::Levels
-        }) {
+        let verdict = match session.decide(if only_safety { Keep::Nothing } else { Keep::Levels }) {
             Ok(verdict) => verdict,
             Err(Halt::GaveUp(reason)) => Verdict::Incomplete(reason),
             Err(Halt::Asymmetry(asymmetry)) => return Err(asymmetry),
@@ -74,10 +70,7 @@ impl<'a> Session<'a> {
             self.report.findings.merge(worker.knowledge.findings);
         }
         self.report.findings.counters.clear();
-        Report {
-            verdict,
-            ..self.report
-        }
+        Report { verdict, ..self.report }
     }
 
     fn decide(&mut self, keep: Keep) -> Result<Verdict, Halt> {
@@ -92,9 +85,7 @@ impl<'a> Session<'a> {
         loop {
             match self.sweep(keep) {
                 Err(Halt::Conflicts(conflicts)) => {
-                    self.visible
-                        .iter_mut()
-                        .for_each(|visible| visible.extend(&conflicts));
+                    self.visible.iter_mut().for_each(|visible| visible.extend(&conflicts));
                     // The more a restart has cost, the more it pays to prevent the next.
                     match self.scout(self.report.states.unwrap_or_default() / 8) {
                         Ok(()) | Err(GaveUp::ModelFault(_)) => {}
@@ -139,9 +130,7 @@ impl<'a> Session<'a> {
             Err(halt) => return Err(halt),
         }
         if self.visible.is_some() {
-            self.report
-                .remarks
-                .push("the counterexample may not be the shortest".to_owned());
+            self.report.remarks.push("the counterexample may not be the shortest".to_owned());
         }
         let mut sweep = Sweep::new(
             self.dictionary,
@@ -157,17 +146,9 @@ impl<'a> Session<'a> {
 
     /// Unreduced and on one thread, so that neither setting changes which counterexample it is.
     fn shortest(&mut self, within: u64) -> Result<Option<Verdict>, Halt> {
-        let limits = Limits {
-            states: within,
-            ..self.limits
-        };
-        let mut sweep = Sweep::new(
-            self.dictionary,
-            self.group.as_ref(),
-            None,
-            &limits,
-            Keep::Levels,
-        );
+        let limits = Limits { states: within, ..self.limits };
+        let mut sweep =
+            Sweep::new(self.dictionary, self.group.as_ref(), None, &limits, Keep::Levels);
         counterexample(&mut sweep, &self.initial, &mut self.workers[..1])
     }
 
@@ -186,9 +167,9 @@ impl<'a> Session<'a> {
     fn probe_initial_symmetry(&mut self) -> Result<(), Asymmetry> {
         self.walk(|Walker { expander, arranger }, initial, _| {
             let initial = expander.tables.layout.state_of(initial.iter().copied());
-            arranger.as_mut().map_or(Ok(()), |arranger| {
-                arranger.probe_initial(&mut expander.tables, &initial)
-            })
+            arranger
+                .as_mut()
+                .map_or(Ok(()), |arranger| arranger.probe_initial(&mut expander.tables, &initial))
         })
     }
 
@@ -200,11 +181,7 @@ impl<'a> Session<'a> {
             group: self.group.as_ref(),
             visible: self.visible.as_ref(),
         };
-        work(
-            &mut self.workers[0].walker(space),
-            &self.initial,
-            &mut self.dice,
-        )
+        work(&mut self.workers[0].walker(space), &self.initial, &mut self.dice)
     }
 }
 
@@ -216,21 +193,13 @@ fn counterexample(
     let Some((flaw, state)) = sweep.run(initial, workers)? else {
         return Ok(None);
     };
-    let decisions = decisions_to(
-        sweep,
-        &mut workers[0],
-        sweep.levels.len() - 1,
-        &state,
-        Some(flaw),
-    )?;
+    let decisions =
+        decisions_to(sweep, &mut workers[0], sweep.levels.len() - 1, &state, Some(flaw))?;
     let (Flaw::State(property) | Flaw::Step(property)) = flaw;
     Ok(Some(confirm(
         &sweep.space().dictionary.model,
         property,
-        Schedule {
-            decisions,
-            loop_start: None,
-        },
+        Schedule { decisions, loop_start: None },
         None,
     )))
 }

@@ -101,13 +101,8 @@ impl<'a> Sweep<'a> {
             if harvest.fresh.is_empty() {
                 return Ok(None);
             }
-            if let Some(done) = self
-                .levels
-                .last_mut()
-                .filter(|_| self.keep == Keep::Nothing)
-            {
-                done.drain(..)
-                    .for_each(|piece| self.account.give_back(size_of_val(&piece[..])));
+            if let Some(done) = self.levels.last_mut().filter(|_| self.keep == Keep::Nothing) {
+                done.drain(..).for_each(|piece| self.account.give_back(size_of_val(&piece[..])));
             }
             self.levels.push(harvest.fresh);
         }
@@ -149,14 +144,10 @@ impl<'a> Sweep<'a> {
             depth: self.levels.len() as u64 - 1,
         };
         let busy = workers.len().min(level.portions.len().div_ceil(2));
-        let (own, others) = workers[..busy]
-            .split_first_mut()
-            .expect("a level has a state");
+        let (own, others) = workers[..busy].split_first_mut().expect("a level has a state");
         thread::scope(|scope| {
-            let others: Vec<_> = others
-                .iter_mut()
-                .map(|other| scope.spawn(|| other.harvest(&level)))
-                .collect();
+            let others: Vec<_> =
+                others.iter_mut().map(|other| scope.spawn(|| other.harvest(&level))).collect();
             let mut harvest = own.harvest(&level)?;
             for other in others {
                 harvest.merge(other.join().expect("the model's panics are contained")?);

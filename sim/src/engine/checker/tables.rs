@@ -22,21 +22,13 @@ impl Knowledge {
     pub fn new(dictionary: &Dictionary) -> Self {
         let (model, mut trees) = (&dictionary.model, Trees::default());
         let mut plant = |properties: &mut dyn Iterator<Item = Property>| {
-            let checked = properties
-                .enumerate()
-                .filter(|&(_, property)| model.checks(property));
+            let checked = properties.enumerate().filter(|&(_, property)| model.checks(property));
             checked.map(|(place, _)| (place, trees.plant())).collect()
         };
         let invariants = plant(&mut model.parts.invariants.iter().map(|claim| claim.property));
         let obligations = plant(&mut model.parts.leads_tos.iter().map(|claim| claim.property));
         let steps = model.actors().map(|_| Vec::new()).collect();
-        Self {
-            trees,
-            steps,
-            invariants,
-            obligations,
-            findings: Findings::default(),
-        }
+        Self { trees, steps, invariants, obligations, findings: Findings::default() }
     }
 }
 
@@ -74,11 +66,7 @@ impl<'a> Tables<'a> {
     pub fn push_step(&mut self, state: &[u64], actor: ActorId, local: Code) -> Result<(), GaveUp> {
         let start = self.leaves.len();
         if let Some(&Some(root)) = self.known.steps[actor.index()].get(local as usize)
-            && self
-                .known
-                .trees
-                .look_up(root, self.layout, state, &mut self.leaves)
-                .is_ok()
+            && self.known.trees.look_up(root, self.layout, state, &mut self.leaves).is_ok()
         {
             return Ok(());
         }
@@ -114,9 +102,7 @@ impl<'a> Tables<'a> {
             let lesson = self.learner.step(self.layout, state, actor, &choices)?;
             self.lessons += 1;
             let hidden_state = |_| GaveUp::ModelFault(format!("{}: {HIDDEN_STATE}", pending.site));
-            trees
-                .graft(root, self.layout, state, &lesson)
-                .map_err(hidden_state)?;
+            trees.graft(root, self.layout, state, &lesson).map_err(hidden_state)?;
         }
         Ok(())
     }
@@ -128,11 +114,8 @@ impl<'a> Tables<'a> {
             return None;
         };
         let mut next = state.to_vec();
-        for (slot, code) in self
-            .known
-            .trees
-            .writes(leaf)
-            .chain([(self.dictionary.slot_of(actor), local)])
+        for (slot, code) in
+            self.known.trees.writes(leaf).chain([(self.dictionary.slot_of(actor), local)])
         {
             self.layout.replace(&mut next, slot, code)?;
         }
@@ -149,9 +132,8 @@ impl<'a> Tables<'a> {
         for index in 0..self.known.invariants.len() {
             let (place, root) = self.known.invariants[index];
             let invariant = &self.dictionary.model.parts.invariants[place];
-            let leaf = self.judge(state, root, invariant.property, &|view| {
-                (invariant.holds)(view).is_ok()
-            })?;
+            let leaf = self
+                .judge(state, root, invariant.property, &|view| (invariant.holds)(view).is_ok())?;
             let leaf = self.known.trees.leaf(leaf);
             if let End::Failed(property) = leaf.end {
                 return Ok(Err(property));
@@ -188,18 +170,10 @@ impl<'a> Tables<'a> {
         property: Property,
         holds: &dyn Fn(&View) -> bool,
     ) -> Result<LeafId, GaveUp> {
-        while self
-            .known
-            .trees
-            .look_up(root, self.layout, state, &mut self.leaves)
-            .is_err()
-        {
+        while self.known.trees.look_up(root, self.layout, state, &mut self.leaves).is_err() {
             self.learn_property(state, root, property, holds)?;
         }
-        Ok(self
-            .leaves
-            .pop()
-            .expect("a property makes no choice, so it has one leaf"))
+        Ok(self.leaves.pop().expect("a property makes no choice, so it has one leaf"))
     }
 
     #[cold]
@@ -211,21 +185,9 @@ impl<'a> Tables<'a> {
         holds: &dyn Fn(&View) -> bool,
     ) -> Result<(), GaveUp> {
         let (holds, reads) = self.learner.inspect(self.layout, state, holds)?;
-        let end = if holds {
-            End::Blocked
-        } else {
-            End::Failed(property)
-        };
-        let lesson = Lesson {
-            reads,
-            choices: Vec::new(),
-            writes: Vec::new(),
-            end,
-        };
-        self.known
-            .trees
-            .graft(root, self.layout, state, &lesson)
-            .map_err(|_| self.impure(property))
+        let end = if holds { End::Blocked } else { End::Failed(property) };
+        let lesson = Lesson { reads, choices: Vec::new(), writes: Vec::new(), end };
+        self.known.trees.graft(root, self.layout, state, &lesson).map_err(|_| self.impure(property))
     }
 
     pub fn impure(&self, property: Property) -> GaveUp {
@@ -239,9 +201,8 @@ impl<'a> Tables<'a> {
     pub fn observe(&mut self, state: &[u64]) -> Result<(), GaveUp> {
         let model = &self.dictionary.model;
         if let Some(observer) = &model.parts.observer {
-            let (outcome, _) = model
-                .names
-                .in_scope(|| self.learner.inspect(self.layout, state, observer))?;
+            let (outcome, _) =
+                model.names.in_scope(|| self.learner.inspect(self.layout, state, observer))?;
             self.known.findings.outcomes.insert(outcome);
         }
         Ok(())
@@ -251,10 +212,7 @@ impl<'a> Tables<'a> {
     pub fn trim(&mut self, bytes: u64) {
         if self.known.trees.bytes() > bytes {
             let findings = std::mem::take(&mut self.known.findings);
-            *self.known = Knowledge {
-                findings,
-                ..Knowledge::new(self.dictionary)
-            };
+            *self.known = Knowledge { findings, ..Knowledge::new(self.dictionary) };
         }
     }
 }

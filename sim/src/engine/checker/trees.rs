@@ -83,9 +83,7 @@ impl Trees {
             if fork.slot == CHOICE {
                 return self.look_up_options(fork, layout, state, found);
             }
-            let offset = layout
-                .get(state, fork.slot as Slot)
-                .wrapping_sub(fork.lowest);
+            let offset = layout.get(state, fork.slot as Slot).wrapping_sub(fork.lowest);
             if offset >= fork.links {
                 return Err(Vec::new());
             }
@@ -124,9 +122,7 @@ impl Trees {
 
     #[inline]
     pub fn writes(&self, leaf: &Leaf) -> impl Iterator<Item = (Slot, Code)> {
-        self.writes[span(&leaf.writes)]
-            .iter()
-            .map(|&(slot, code)| (slot as Slot, code))
+        self.writes[span(&leaf.writes)].iter().map(|&(slot, code)| (slot as Slot, code))
     }
 
     pub fn choices(&self, leaf: &Leaf) -> &[u32] {
@@ -161,21 +157,10 @@ impl Trees {
             return Err(Contradiction);
         }
         self.links[place as usize] = Link(Link::LEAF + self.leaves.len() as u32);
-        let writes = lesson
-            .writes
-            .iter()
-            .map(|&(cell, code)| (cell.index() as u32, code));
+        let writes = lesson.writes.iter().map(|&(cell, code)| (cell.index() as u32, code));
         let writes = append(&mut self.writes, writes);
-        let choices = append(
-            &mut self.choices,
-            lesson.choices.iter().map(|choice| choice.taken),
-        );
-        self.leaves.push(Leaf {
-            reads,
-            end: lesson.end,
-            writes,
-            choices,
-        });
+        let choices = append(&mut self.choices, lesson.choices.iter().map(|choice| choice.taken));
+        self.leaves.push(Leaf { reads, end: lesson.end, writes, choices });
         Ok(())
     }
 
@@ -191,12 +176,7 @@ impl Trees {
         if self.links[place as usize] == Link::UNKNOWN {
             self.links[place as usize] = Link(self.forks.len() as u32);
             let first_link = self.unknown_links(links);
-            self.forks.push(Fork {
-                slot,
-                lowest: covering.start,
-                first_link,
-                links,
-            });
+            self.forks.push(Fork { slot, lowest: covering.start, first_link, links });
         }
         let index = self.links[place as usize].0 as usize;
         let mut fork = *self.forks.get(index).ok_or(Contradiction)?;
@@ -220,14 +200,8 @@ impl Trees {
         let links = ((code + 1).max(old.lowest + old.links) - lowest).max(2 * old.links);
         let first_link = self.unknown_links(links);
         let kept = old.first_link..old.first_link + old.links;
-        self.links
-            .copy_within(span(&kept), (first_link + old.lowest - lowest) as usize);
-        Fork {
-            slot: old.slot,
-            lowest,
-            first_link,
-            links,
-        }
+        self.links.copy_within(span(&kept), (first_link + old.lowest - lowest) as usize);
+        Fork { slot: old.slot, lowest, first_link, links }
     }
 
     fn unknown_links(&mut self, count: u32) -> u32 {

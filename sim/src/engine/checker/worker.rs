@@ -62,22 +62,14 @@ pub struct Harvest {
 
 impl Worker {
     pub fn new(dictionary: &Dictionary) -> Self {
-        Self {
-            knowledge: Knowledge::new(dictionary),
-            mappings: Mappings::default(),
-        }
+        Self { knowledge: Knowledge::new(dictionary), mappings: Mappings::default() }
     }
 
     /// Sets it to work on the calling thread.
     pub fn walker<'a>(&'a mut self, space: Space<'a>) -> Walker<'a> {
         let tables = Tables::new(space.dictionary, space.layout, &mut self.knowledge);
-        let arranger = space
-            .group
-            .map(|group| Arranger::new(group, &mut self.mappings, &tables));
-        Walker {
-            expander: Expander::new(tables, space.group, space.visible),
-            arranger,
-        }
+        let arranger = space.group.map(|group| Arranger::new(group, &mut self.mappings, &tables));
+        Walker { expander: Expander::new(tables, space.group, space.visible), arranger }
     }
 
     /// Expands portions of `level` until none is left.
@@ -98,12 +90,7 @@ pub struct Walker<'a> {
 
 impl Walker<'_> {
     fn harvest<S: State>(&mut self, level: &Level<'_>, other_bytes: u64) -> Result<Harvest, Halt> {
-        let Level {
-            space,
-            limits,
-            account,
-            ..
-        } = *level;
+        let Level { space, limits, account, .. } = *level;
         let (mut harvest, mut successors) = (Harvest::default(), Vec::<S>::new());
         let mut batch = level.seen.batch(space.layout, account);
         while let Some(portion) = level.portions.get(level.next_portion.fetch_add(1, Relaxed)) {
@@ -119,9 +106,7 @@ impl Walker<'_> {
                     Err(Halt::GaveUp(fault)) => harvest.fault = Some(fault),
                     Err(halt) => return Err(halt),
                 }
-                successors
-                    .iter()
-                    .try_for_each(|successor| batch.push(successor))?;
+                successors.iter().try_for_each(|successor| batch.push(successor))?;
             }
             if batch.fresh.len() >= 64 * PORTION {
                 harvest.bank(&mut batch.fresh, level)?;
@@ -133,12 +118,7 @@ impl Walker<'_> {
             account.allows(elsewhere)?;
             limits.meter.check()?;
             let (states, memory) = (level.states.load(Relaxed), account.held() + elsewhere);
-            limits.meter.report(Progress {
-                states,
-                depth: level.depth,
-                memory,
-                executions: 0,
-            });
+            limits.meter.report(Progress { states, depth: level.depth, memory, executions: 0 });
         }
         batch.flush()?;
         harvest.bank(&mut batch.fresh, level)?;
@@ -155,18 +135,15 @@ impl Walker<'_> {
         successors: &mut Vec<S>,
     ) -> Result<Expansion, Halt> {
         let lessons = self.expander.tables.lessons;
-        let mut expansion = self
-            .expander
-            .expand(state, successors)
-            .inspect_err(|_| successors.clear())?;
+        let mut expansion =
+            self.expander.expand(state, successors).inspect_err(|_| successors.clear())?;
         if expansion.is_final {
             self.expander.tables.observe(state.as_ref())?;
         }
         if self.arranger.is_some() && !expansion.overflowed {
             let probe = probe || lessons != self.expander.tables.lessons;
-            expansion.overflowed = self
-                .use_symmetry(state, expansion, probe, successors)?
-                .is_none();
+            expansion.overflowed =
+                self.use_symmetry(state, expansion, probe, successors)?.is_none();
         }
         if expansion.overflowed {
             successors.clear();
@@ -182,17 +159,11 @@ impl Walker<'_> {
         probe: bool,
         successors: &mut [S],
     ) -> Result<Option<()>, Halt> {
-        let Self {
-            expander,
-            arranger: Some(arranger),
-        } = self
-        else {
+        let Self { expander, arranger: Some(arranger) } = self else {
             return Ok(Some(()));
         };
         if (probe || arranger.is_thorough())
-            && arranger
-                .probe(expander, state, (expansion, successors))?
-                .is_none()
+            && arranger.probe(expander, state, (expansion, successors))?.is_none()
         {
             return Ok(None);
         }
@@ -236,11 +207,7 @@ impl Harvest {
         self.fresh.push(fresh.clone());
         fresh.clear();
         let states = level.states.fetch_add(count, Relaxed) + count;
-        if states > level.limits.states {
-            Err(GaveUp::States)
-        } else {
-            Ok(())
-        }
+        if states > level.limits.states { Err(GaveUp::States) } else { Ok(()) }
     }
 
     pub fn merge(&mut self, other: Self) {

@@ -100,10 +100,7 @@ pub(super) trait Sampler {
 
 /// Shares the seeds out among samplers, one for each job.
 pub(super) fn sample<S: Sampler>(sampling: &Sampling, sampler: impl Fn() -> S + Sync) -> Report {
-    let queue = Queue {
-        next: AtomicU64::new(0),
-        end: AtomicU64::new(sampling.runs),
-    };
+    let queue = Queue { next: AtomicU64::new(0), end: AtomicU64::new(sampling.runs) };
     let meter = sampling.budget.start();
     let work = || work(sampler(), sampling, &queue, &meter);
     let shares: Vec<Share> = thread::scope(|scope| {
@@ -164,14 +161,7 @@ fn work(mut sampler: impl Sampler, sampling: &Sampling, queue: &Queue, meter: &M
                 break 'batches;
             }
         }
-        meter.report(Progress {
-            executions: first + batch,
-            ..Progress::default()
-        });
+        meter.report(Progress { executions: first + batch, ..Progress::default() });
     }
-    Share {
-        steps: sampler.steps(),
-        findings: sampler.take_findings(),
-        ..share
-    }
+    Share { steps: sampler.steps(), findings: sampler.take_findings(), ..share }
 }

@@ -71,17 +71,8 @@ impl Simulator {
         };
         // Few runs fail, so it is cheaper to run those twice than to keep the decisions of all.
         let mut decisions = Vec::new();
-        self.off_the_record(|again| again.execute(seed, pct, meter, Some(&mut decisions)))
-            .0?;
-        Ok(confirm(
-            &self.model,
-            property,
-            Schedule {
-                decisions,
-                loop_start: None,
-            },
-            Some(seed),
-        ))
+        self.off_the_record(|again| again.execute(seed, pct, meter, Some(&mut decisions))).0?;
+        Ok(confirm(&self.model, property, Schedule { decisions, loop_start: None }, Some(seed)))
     }
 
     fn expected_steps(&mut self, meter: &Meter<'_>) -> Result<u64, GaveUp> {
@@ -116,9 +107,8 @@ impl Simulator {
         log: Option<&mut Vec<Decision>>,
     ) -> (End, u64) {
         let end = contain(|| {
-            let execution = self
-                .execution
-                .get_or_insert_with(|| Execution::new(&self.model, &self.sampling));
+            let execution =
+                self.execution.get_or_insert_with(|| Execution::new(&self.model, &self.sampling));
             let mut dice = Dice::new(seed.0);
             execution.machine.load_dice(Dice::new(dice.bits()));
             match pct_steps {
@@ -128,10 +118,7 @@ impl Simulator {
                 None => execution.run(Random::new(dice), meter, log),
             }
         });
-        let steps = self
-            .execution
-            .as_ref()
-            .map_or(0, |execution| execution.steps);
+        let steps = self.execution.as_ref().map_or(0, |execution| execution.steps);
         if end.is_err() {
             self.bank_findings();
             self.execution = None;
@@ -142,8 +129,7 @@ impl Simulator {
 
 impl Sampler for Simulator {
     fn run_metered(&mut self, seed: Seed, meter: &Meter<'_>) -> Verdict {
-        self.try_run(seed, meter)
-            .unwrap_or_else(Verdict::Incomplete)
+        self.try_run(seed, meter).unwrap_or_else(Verdict::Incomplete)
     }
 
     fn steps(&self) -> u64 {

@@ -47,11 +47,7 @@ pub(super) struct Random {
 
 impl Random {
     pub fn new(dice: Dice) -> Self {
-        Self {
-            dice,
-            ready: Vec::new(),
-            picked: 0,
-        }
+        Self { dice, ready: Vec::new(), picked: 0 }
     }
 }
 

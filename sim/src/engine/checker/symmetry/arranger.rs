@@ -59,21 +59,13 @@ impl<'a> Arranger<'a> {
             for member in set.cloned().unwrap_or_default() {
                 counterparts[member] = group.counterpart(slot, member as MemberIndex) as u32;
             }
-            Moving {
-                slot,
-                owner,
-                counterparts,
-            }
+            Moving { slot, owner, counterparts }
         };
         // A cell of no bits holds its initial value, which every permutation leaves alone.
         let varies =
             |&slot: &Slot| dictionary.actor_in(slot).is_some() || tables.layout.has_bits(slot);
         let slots = (0..dictionary.slots()).filter(varies).map(moving).collect();
-        Self {
-            group,
-            mappings,
-            slots,
-        }
+        Self { group, mappings, slots }
     }
 
     /// Sorts each set of members by a signature that does not depend on their order.
@@ -82,10 +74,8 @@ impl<'a> Arranger<'a> {
         let mut signatures = [0_u64; MOST_MEMBERS];
         for &Moving { slot, .. } in &self.slots {
             let code = tables.layout.get(state, slot);
-            for &(member, mark) in &self
-                .mappings
-                .profile(self.group, tables.dictionary, slot, code)
-                .marks
+            for &(member, mark) in
+                &self.mappings.profile(self.group, tables.dictionary, slot, code).marks
             {
                 let signature = &mut signatures[member as usize % MOST_MEMBERS];
                 *signature = signature.wrapping_add(mark);
@@ -124,33 +114,20 @@ impl<'a> Arranger<'a> {
         permutation: Permutation,
     ) -> Result<Option<S>, Asymmetry> {
         let (mut result, mut fits) = (state.clone(), true);
-        for Moving {
-            slot,
-            owner,
-            counterparts,
-        } in &self.slots
-        {
-            let target = owner.map_or(*slot, |owner| {
-                counterparts[permutation.image(owner) as usize] as Slot
-            });
+        for Moving { slot, owner, counterparts } in &self.slots {
+            let target = owner
+                .map_or(*slot, |owner| counterparts[permutation.image(owner) as usize] as Slot);
             let mut code = tables.layout.get(state.as_ref(), *slot);
             let changes_actor = target != *slot && tables.dictionary.actor_in(target).is_some();
             if changes_actor
-                || self
-                    .mappings
-                    .profile(self.group, tables.dictionary, *slot, code)
-                    .names_a_member
+                || self.mappings.profile(self.group, tables.dictionary, *slot, code).names_a_member
             {
                 code =
-                    self.mappings
-                        .rename(self.group, tables, permutation, (*slot, code), target)?;
+                    self.mappings.rename(self.group, tables, permutation, (*slot, code), target)?;
             } else if target == *slot {
                 continue;
             }
-            fits &= tables
-                .layout
-                .replace(result.as_mut(), target, code)
-                .is_some();
+            fits &= tables.layout.replace(result.as_mut(), target, code).is_some();
         }
         Ok(fits.then_some(result))
     }
@@ -217,22 +194,11 @@ fn rename(
     };
     local.history.rename(&mut renamer);
     let at_same_step = |&code: &Code| {
-        dictionary
-            .local(heir, code)
-            .pending
-            .is_some_and(|own| own.site == step.site)
+        dictionary.local(heir, code).pending.is_some_and(|own| own.site == step.site)
     };
-    let relived = tables
-        .learner
-        .relive(heir, local.history)
-        .ok()
-        .filter(at_same_step);
-    relived.ok_or_else(|| {
-        Asymmetry(format!(
-            "the way to {} differs between the threads",
-            step.site
-        ))
-    })
+    let relived = tables.learner.relive(heir, local.history).ok().filter(at_same_step);
+    relived
+        .ok_or_else(|| Asymmetry(format!("the way to {} differs between the threads", step.site)))
 }
 
 impl Profile {
@@ -268,9 +234,6 @@ impl Profile {
             let role = (group.first_like(slot), owner == Some(viewer));
             (viewer, mix(FxBuildHasher.hash_one((role, seen, &rest))))
         };
-        Self {
-            marks: members.into_iter().map(mark).collect(),
-            names_a_member,
-        }
+        Self { marks: members.into_iter().map(mark).collect(), names_a_member }
     }
 }

@@ -72,13 +72,7 @@ impl Group {
         let listed = list(&sets);
         // Each arrangement of a final state is an outcome of its own.
         let usable = model.parts.observer.is_none() || listed.len() < MOST_LISTED;
-        usable.then_some(Self {
-            sets,
-            members,
-            owners,
-            slot_labels,
-            listed,
-        })
+        usable.then_some(Self { sets, members, owners, slot_labels, listed })
     }
 
     pub fn owner_of(&self, label: Label) -> Option<MemberIndex> {
@@ -91,10 +85,7 @@ impl Group {
 
     /// The first member of the set that `member` is in.
     pub fn first_of(&self, member: MemberIndex) -> MemberIndex {
-        let set = self
-            .sets
-            .iter()
-            .find(|set| set.contains(&(member as usize)));
+        let set = self.sets.iter().find(|set| set.contains(&(member as usize)));
         set.expect("every member is in a set").start as MemberIndex
     }
 
@@ -129,10 +120,7 @@ fn label_of(dictionary: &Dictionary, slot: Slot) -> Option<Label> {
             (dictionary.model.parts.families[family].indexed_by?, index)
         }
     };
-    Some(Label {
-        kind,
-        index: index as u32,
-    })
+    Some(Label { kind, index: index as u32 })
 }
 
 /// Breadth first from the identity, by exchanging neighbours.

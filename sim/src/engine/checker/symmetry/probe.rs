@@ -18,22 +18,15 @@ impl Arranger<'_> {
         initial: &Vec<u64>,
     ) -> Result<(), Asymmetry> {
         let (dictionary, group) = (tables.dictionary, self.group);
-        let daemon = |slot| {
-            dictionary
-                .actor_in(slot)
-                .map(|actor| dictionary.model.is_daemon(actor))
-        };
+        let daemon =
+            |slot| dictionary.actor_in(slot).map(|actor| dictionary.model.is_daemon(actor));
         let mut alike =
             (0..dictionary.slots()).all(|slot| daemon(slot) == daemon(group.first_like(slot)));
         // The exchanges of neighbours come first, and generate the rest.
         for &permutation in group.listed.iter().take(super::group::MOST_MEMBERS) {
             alike &= self.permuted(tables, initial, permutation)?.as_ref() == Some(initial);
         }
-        if alike {
-            Ok(())
-        } else {
-            Err(Asymmetry("the threads do not start alike".to_owned()))
-        }
+        if alike { Ok(()) } else { Err(Asymmetry("the threads do not start alike".to_owned())) }
     }
 
     /// Whether every state is still being tested.
@@ -51,11 +44,7 @@ impl Arranger<'_> {
     ) -> Result<Option<()>, Halt> {
         let listed = &self.group.listed;
         let turn = self.mappings.comparisons % listed.len();
-        for &permutation in if self.is_thorough() {
-            listed
-        } else {
-            &listed[turn..=turn]
-        } {
+        for &permutation in if self.is_thorough() { listed } else { &listed[turn..=turn] } {
             self.mappings.comparisons += 1;
             let Some(mut expected) =
                 self.all_permuted(&mut expander.tables, successors, permutation)?
@@ -99,10 +88,7 @@ impl Arranger<'_> {
         states: &[S],
         permutation: Permutation,
     ) -> Result<Option<Vec<S>>, Asymmetry> {
-        states
-            .iter()
-            .map(|state| self.permuted(tables, state, permutation))
-            .collect()
+        states.iter().map(|state| self.permuted(tables, state, permutation)).collect()
     }
 }
 
@@ -122,10 +108,7 @@ fn blame<S: State>(tables: &Tables<'_>, found: &[S], expected: &[S]) -> String {
     };
     let nearest = |own: &[S], others: &[S]| {
         let unmatched = own.iter().find(|state| !others.contains(state))?;
-        others
-            .iter()
-            .map(|other| differing(unmatched, other))
-            .min_by_key(Vec::len)
+        others.iter().map(|other| differing(unmatched, other)).min_by_key(Vec::len)
     };
     let name = |slot| match dictionary.actor_in(slot) {
         Some(actor) => dictionary.model.name(actor).to_owned(),
