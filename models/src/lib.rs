@@ -4,6 +4,7 @@
 //! [`workload`] and its choice of protocol revisions into a model that any engine can run.
 
 pub mod hotspot;
+pub mod openj9;
 pub mod openj9_access;
 pub mod runtime;
 pub mod scheduler;
@@ -13,8 +14,8 @@ use runtime::Catalog;
 
 /// The models that ship with vmrace.
 pub fn catalog() -> Catalog {
-    // Each VM adds a line here: `.with(openj9::OpenJ9::default())`.
     Catalog::empty()
+        .with(openj9::OpenJ9::default())
         .with(hotspot::HotSpot)
         .with(openj9_access::OpenJ9Access)
 }

@@ -1,0 +1,127 @@
+//! Compiled bodies: current, then faint, then reclaimed, after which the address is used again.
+
+use vmrace_sim::{Cell, Cells, Id, IdSet, ModelBuilder, Tx, View, Witness, id, note, value};
+
+use super::operations::Op;
+use crate::workload::{CoreOp, MethodId, Workload};
+
+id!(
+    /// Room for one compiled body.
+    pub CodeAddress
+);
+
+/// The most bodies that the cache holds beyond one for each method.
+const SPARE_BODIES_MAX: usize = 4_096;
+/// Spare room where a script compiles for ever. Any finite cache can then fill up.
+const SPARE_BODIES_IF_ENDLESS: usize = 2;
+
+/// Where calls of a method go.
+#[value]
+#[derive(Copy)]
+pub struct Entry {
+    pub body: CodeAddress,
+    /// The next call must compile the method anew.
+    pub invalidated: bool,
+}
+
+pub struct CodeCache {
+    entries: Cells<MethodId, Entry>,
+    /// The PC look-up structure that every stack walk needs.
+    metadata: Cells<CodeAddress, Option<MethodId>>,
+    free: Cell<IdSet<CodeAddress>>,
+    /// `methodsToDelete`: superseded bodies, in which frames may remain.
+    pub faint: Cell<IdSet<CodeAddress>>,
+    address_reused: Witness,
+    cache_full: Witness,
+}
+
+impl CodeCache {
+    pub fn new(workload: &Workload<Op>, model: &mut ModelBuilder) -> Self {
+        let methods = workload.names().count::<MethodId>();
+        for index in 0..methods + spare_bodies(workload) {
+            model.id::<CodeAddress>(format!("{:#x}", (index + 1) * 0x1000));
+        }
+        let entry = |method: MethodId| Entry {
+            body: CodeAddress::new(method.index()),
+            invalidated: false,
+        };
+        Self {
+            entries: model.cells("entry point", entry),
+            metadata: model.cells("code at", |body: CodeAddress| {
+                (body.index() < methods).then(|| MethodId::new(body.index()))
+            }),
+            free: model.cell("free code", model.ids().skip(methods).collect()),
+            faint: model.cell("methodsToDelete", IdSet::new()),
+            address_reused: model.witness("code-address-reused"),
+            cache_full: model.witness("code-cache-full"),
+        }
+    }
+
+    pub fn addresses(&self) -> impl Iterator<Item = CodeAddress> + use<> {
+        self.metadata.ids()
+    }
+
+    pub fn entry(&self, view: &View, method: MethodId) -> Entry {
+        view.get(self.entries.at(method))
+    }
+
+    pub fn method_at(&self, view: &View, body: CodeAddress) -> Option<MethodId> {
+        view.get(self.metadata.at(body))
+    }
+
+    pub fn has_faint_bodies(&self, view: &View) -> bool {
+        !view.peek(self.faint).is_empty()
+    }
+
+    /// `invalidateMethodBody`. Only the next compilation makes the body faint.
+    pub fn invalidate(&self, tx: &mut Tx, method: MethodId) {
+        tx.modify(self.entries.at(method), |entry| entry.invalidated = true);
+    }
+
+    /// Publishes a new body and makes the old one faint. It fails if the cache is full.
+    pub fn install(&self, tx: &mut Tx, method: MethodId) -> Option<CodeAddress> {
+        let Some(body) = self.allocate(tx) else {
+            note!(tx, "the code cache is full, so compiling {method} fails");
+            tx.reach(self.cache_full);
+            return None;
+        };
+        tx.set(self.metadata.at(body), Some(method));
+        let invalidated = false;
+        let old = (tx.replace(self.entries.at(method), Entry { body, invalidated })).body;
+        tx.modify(self.faint, |faint| faint.insert(old));
+        note!(tx, "{method} is now at {body}; its body at {old} is faint");
+        Some(body)
+    }
+
+    /// `jitReleaseCodeCollectMetaData`.
+    pub fn release(&self, tx: &mut Tx, body: CodeAddress) {
+        tx.modify(self.faint, |faint| faint.remove(body));
+        tx.modify(self.free, |free| free.insert(body));
+        if let Some(method) = tx.replace(self.metadata.at(body), None) {
+            note!(tx, "frees the faint body of {method} at {body}");
+        }
+    }
+
+    /// First fit, so a hole below a body in use is the place of one that was reclaimed.
+    fn allocate(&self, tx: &mut Tx) -> Option<CodeAddress> {
+        let body = tx.peek(self.free).nth(0)?;
+        if tx.peek(self.free).len() < self.metadata.ids().len() - body.index() {
+            tx.reach(self.address_reused);
+        }
+        tx.modify(self.free, |free| free.remove(body));
+        Some(body)
+    }
+}
+
+/// One for each compilation that the workload can cause.
+fn spare_bodies(workload: &Workload<Op>) -> usize {
+    let methods = workload.names().count::<MethodId>();
+    let recompilations = workload.most_runs(|op| matches!(op, Op::Core(CoreOp::Recompile(_))));
+    let redefinitions = workload.most_runs(|op| matches!(op, Op::Core(CoreOp::Redefine(_))));
+    match recompilations.zip(redefinitions) {
+        Some((recompilations, redefinitions)) => {
+            (recompilations + redefinitions * methods).min(SPARE_BODIES_MAX)
+        }
+        None => SPARE_BODIES_IF_ENDLESS * methods,
+    }
+}

@@ -1,0 +1,52 @@
+//! Compiling: on request, or when a call finds its method invalidated.
+
+use vmrace_sim::{Actor, StepResult, Tx, note as say};
+
+use super::Collector;
+use super::code_cache::CodeAddress;
+use super::roster::Mutator;
+use super::vm::Vm;
+use crate::protocol;
+use crate::workload::MethodId;
+
+protocol! {
+    /// When a finished compilation may install its body under Metronome.
+    pub enum BodyInstall for "body_install", today AnyTime {
+        /// As soon as it has VM access: only the start of a compilation waits for `_gcCycleOn`.
+        AnyTime = "any-time",
+        /// It waits for `_gcCycleOn` again after regaining VM access.
+        BetweenCycles = "proposed-between-cycles",
+    }
+}
+
+impl Vm {
+    /// Where a new frame of `method` runs: in its body, or in the interpreter if it has none.
+    pub fn entry_point(&self, tx: &mut Tx, method: MethodId) -> StepResult<Option<CodeAddress>> {
+        let entry = self.code.entry(tx, method);
+        if !entry.invalidated {
+            return Ok(Some(entry.body));
+        }
+        self.gc.wait_for_metronome_cycle(tx)?;
+        Ok(self.code.install(tx, method))
+    }
+
+    pub async fn recompile(&self, me: &mut Actor, mutator: Mutator, method: MethodId) {
+        // Only an incremental collector can tell the start of a compilation from its end.
+        if self.gc.collector == Collector::Metronome {
+            self.step(me, mutator, "starts a compilation", |tx| {
+                say!(tx, "starts to compile {method}, with no GC cycle on");
+                self.gc.wait_for_metronome_cycle(tx)
+            })
+            .await;
+        }
+        self.step(me, mutator, "recompiles a method", |tx| {
+            if self.body_install == BodyInstall::BetweenCycles {
+                self.gc.wait_for_metronome_cycle(tx)?;
+            }
+            say!(tx, "recompiles {method}");
+            self.code.install(tx, method);
+            Ok(())
+        })
+        .await;
+    }
+}

@@ -1,0 +1,130 @@
+//! Java stacks, their frames, and the stack that each `J9VMThread` runs on.
+
+use std::fmt::{self, Display};
+use std::sync::Arc;
+
+use vmrace_sim::{Actor, Cell, Cells, Counter, ModelBuilder, View, note as say, value};
+
+use super::code_cache::CodeAddress;
+use super::heap::Reference;
+use super::properties::{NO_DANGLING_REFERENCE, NO_FREED_FRAME};
+use super::roster::{Mutator, Roster, StackId, VmThreadId};
+use super::vm::Vm;
+use crate::workload::MethodId;
+
+#[value]
+#[derive(Copy)]
+pub struct Frame {
+    pub method: MethodId,
+    /// Where it returns to. It has no body if the method is being interpreted.
+    pub body: Option<CodeAddress>,
+    /// Its one reference slot. Stack slots have no read or write barrier.
+    pub local: Option<Reference>,
+}
+
+impl Display for Frame {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.body {
+            Some(body) => write!(f, "{} at {body}", self.method),
+            None => write!(f, "{} (interpreted)", self.method),
+        }
+    }
+}
+
+pub struct Stacks {
+    /// Oldest first.
+    pub frames: Cells<StackId, Vec<Frame>>,
+    /// A carrier's is that of the continuation which it has mounted.
+    pub running: Cells<VmThreadId, StackId>,
+    pub frames_visited: Counter,
+}
+
+impl Stacks {
+    pub fn new(roster: &Roster, model: &mut ModelBuilder) -> Self {
+        Self {
+            frames: model.cells("frames", |_| Vec::new()),
+            running: model.cells("J9VMThread.stack", |vm_thread| {
+                StackId::of(roster.mutator(vm_thread).thread)
+            }),
+            frames_visited: model.counter("frames-visited"),
+        }
+    }
+
+    /// The frames on the stack that `mutator` runs on.
+    pub fn of(&self, view: &View, mutator: Mutator) -> Cell<Vec<Frame>> {
+        self.frames.at(view.get(self.running.at(mutator.vm_thread)))
+    }
+}
+
+impl Vm {
+    pub async fn call(&self, me: &mut Actor, mutator: Mutator, method: MethodId) {
+        self.step(me, mutator, "calls a method", |tx| {
+            let frame = Frame {
+                method,
+                body: self.entry_point(tx, method)?,
+                local: None,
+            };
+            say!(tx, "calls {frame} on {}'s stack", mutator.thread);
+            tx.modify(self.stacks.of(tx, mutator), |frames| frames.push(frame));
+            Ok(())
+        })
+        .await;
+    }
+
+    pub async fn return_from_call(&self, me: &mut Actor, mutator: Mutator) {
+        self.step(me, mutator, "returns", |tx| {
+            if let Some(frame) = tx.modify(self.stacks.of(tx, mutator), Vec::pop) {
+                say!(tx, "returns from {frame} on {}'s stack", mutator.thread);
+            }
+            Ok(())
+        })
+        .await;
+    }
+
+    pub async fn new_local(&self, me: &mut Actor, mutator: Mutator) {
+        self.allocate(me, mutator, "allocates", &self.locals, |tx, object| {
+            say!(tx, "allocates {object} for the top frame");
+            tx.modify(self.stacks.of(tx, mutator), |frames| {
+                if let Some(top) = frames.last_mut() {
+                    top.local = Some(object);
+                }
+            });
+        })
+        .await;
+    }
+
+    /// These range over every stack that exists, and not over those that a walk can find.
+    pub fn declare_stack_properties(self: &Arc<Self>, model: &mut ModelBuilder) {
+        let no_freed_frame = model.property(NO_FREED_FRAME.name);
+        let no_dangling_reference = model.property(NO_DANGLING_REFERENCE.name);
+        for thread in self.workload.threads() {
+            let stack = StackId::of(thread.id);
+            let vm = Arc::clone(self);
+            model.invariant(no_freed_frame, move |view| vm.check_bodies(view, stack));
+            if self.locals.of(thread.id).len() > 0 {
+                let vm = Arc::clone(self);
+                model.invariant(no_dangling_reference, move |view| {
+                    vm.check_slots(view, stack)
+                });
+            }
+        }
+    }
+
+    fn check_bodies(&self, view: &View, stack: StackId) -> Result<(), String> {
+        let is_freed = |frame: &&Frame| {
+            (frame.body).is_some_and(|body| self.code.method_at(view, body) != Some(frame.method))
+        };
+        match (view.peek(self.stacks.frames.at(stack)).iter()).find(is_freed) {
+            Some(frame) => Err(format!(
+                "{stack} has a frame of {frame}, which has been reclaimed"
+            )),
+            None => Ok(()),
+        }
+    }
+
+    fn check_slots(&self, view: &View, stack: StackId) -> Result<(), String> {
+        (view.peek(self.stacks.frames.at(stack)).iter())
+            .filter_map(|frame| frame.local)
+            .try_for_each(|local| self.heap.check(view, stack, local))
+    }
+}
