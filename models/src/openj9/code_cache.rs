@@ -41,10 +41,8 @@ impl CodeCache {
         for index in 0..methods + spare_bodies(workload) {
             model.id::<CodeAddress>(format!("{:#x}", (index + 1) * 0x1000));
         }
-        let entry = |method: MethodId| Entry {
-            body: CodeAddress::new(method.index()),
-            invalidated: false,
-        };
+        let entry =
+            |method: MethodId| Entry { body: CodeAddress::new(method.index()), invalidated: false };
         Self {
             entries: model.cells("entry point", entry),
             metadata: model.cells("code at", |body: CodeAddress| {

@@ -1,6 +1,6 @@
 //! Compiling: on request, or when a call finds its method invalidated.
 
-use vmrace_sim::{Actor, StepResult, Tx, note as say};
+use vmrace_sim::{Actor, StepResult, Tx, say};
 
 use super::Collector;
 use super::code_cache::CodeAddress;

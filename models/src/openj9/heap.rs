@@ -7,7 +7,7 @@ use std::fmt::{self, Display};
 use std::ops::Range;
 
 use vmrace_sim::{
-    Actor, Cell, Cells, Counter, Id, ModelBuilder, Retry, Site, Tx, View, id, note as say, value,
+    Actor, Cell, Cells, Counter, Id, ModelBuilder, Retry, Site, Tx, View, id, say, value,
 };
 
 use super::Collector;
@@ -100,9 +100,7 @@ impl Heap {
 
     /// Every object that no collector has freed yet, dead or alive.
     pub fn objects(&self, view: &View) -> Vec<Reference> {
-        (self.spaces.ids())
-            .filter_map(|object| self.find(view, object))
-            .collect()
+        (self.spaces.ids()).filter_map(|object| self.find(view, object)).collect()
     }
 
     pub fn place(&self, tx: &mut Tx, object: ObjectId) -> Reference {

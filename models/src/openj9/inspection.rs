@@ -2,7 +2,7 @@
 //! of a mount transition that only they can see.
 
 use vmrace_sim::{
-    Actor, Cell, Cells, IdSet, ModelBuilder, Property, StepResult, Tx, Witness, ensure, note as say,
+    Actor, Cell, Cells, IdSet, ModelBuilder, Property, StepResult, Tx, Witness, ensure, say,
 };
 
 use super::continuations::Life;
@@ -10,10 +10,10 @@ use super::heap::Heap;
 use super::operations::Op;
 use super::properties::{SUSPENDS_ALL, TRACES_OWN_STACK};
 use super::roster::{ContinuationId, Mutator, Roster, StackId, VmThreadId};
-use super::scheduler::Leaving;
 use super::vm::Vm;
 use crate::protocol;
 use crate::runtime::Revisions;
+use crate::scheduler::Leaving;
 use crate::workload::{Operation, ThreadKind, Workload};
 
 protocol! {
@@ -250,44 +250,36 @@ impl Vm {
 
     /// `Thread.getStackTrace` on a mounted virtual thread. The library retries if this gives up.
     async fn sample(&self, me: &mut Actor, inspector: Mutator, it: &Inspection) {
-        let look = self.step(me, inspector, "finds no mounted thread to sample", |tx| {
+        let look = self.step(me, inspector, "reads a carrierThread", |tx| {
             if tx.peek(it.virtual_threads).is_empty() {
                 return Ok(None);
             }
             let thread = tx.choose_member(it.virtual_threads, "a virtual thread")?;
             let carrier = tx.get(it.carrier_thread.at(thread));
-            if let Some(carrier) = carrier {
-                say!(tx, "reads that {thread}'s carrierThread is {carrier}");
-            }
+            say!(tx, "reads {thread}'s carrierThread: {carrier:?}");
             Ok(carrier.map(|carrier| (thread, carrier)))
         });
         let Some((thread, carrier)) = look.await else {
             return;
         };
-        self.step(me, inspector, "halts a carrier, and gives up", |tx| {
+        self.step(me, inspector, "halts a carrier", |tx| {
             self.access.halt(tx, carrier.actor())?;
             if tx.get(it.thread_object.at(carrier)) != Some(thread) {
+                say!(tx, "halts {carrier}, which is no longer {thread}, and gives up");
                 return Ok(());
             }
             if it.stack_trace == StackTrace::NotInTransition
                 && tx.get(it.is_in_transition.at(thread))
             {
+                say!(tx, "halts {carrier}, finds {thread} in a transition, and gives up");
                 tx.reach(it.sample_refused);
                 return Ok(());
             }
             let stack = tx.get(self.stacks.running.at(carrier));
-            say!(
-                tx,
-                "halts {carrier} and walks the stack that it is running on"
-            );
+            say!(tx, "halts {carrier} and walks the stack that it is running on");
             tx.reach(it.stack_sampled);
             let is_own = stack == StackId::of(self.roster.thread_of(thread));
-            ensure!(
-                tx,
-                it.traces_own_stack,
-                is_own,
-                "{stack} is walked as that of {thread}"
-            );
+            ensure!(tx, it.traces_own_stack, is_own, "{stack} is walked as that of {thread}");
             Ok(())
         })
         .await;

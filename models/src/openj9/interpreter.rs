@@ -1,12 +1,12 @@
 //! Running scripts. Platform threads and carriers are actors; a virtual thread is a script position
 //! and a stack, which any carrier may pick up.
 
-use vmrace_sim::{Actor, Flow, note as say};
+use vmrace_sim::{Actor, Flow, say};
 
 use super::operations::Op;
-use super::roster::{Mutator, VmThreadId};
-use super::scheduler::{Leaving, Task};
+use super::roster::{ContinuationId, Mutator, VmThreadId};
 use super::vm::Vm;
+use crate::scheduler::{Leaving, Task};
 use crate::workload::{CoreOp, Next, Position, SignalId};
 
 impl Vm {
@@ -30,7 +30,7 @@ impl Vm {
     }
 
     async fn serve(&self, me: &mut Actor, carrier: VmThreadId) {
-        me.repeat(None, async |me, mounted: Option<Task>| match mounted {
+        me.repeat(None, async |me, mounted: Option<Task<ContinuationId>>| match mounted {
             Some(task) => Flow::Continue(self.advance(me, carrier, task).await),
             None => match self.mount_next(me, carrier).await {
                 Some(task) => Flow::Continue(Some(task)),
@@ -41,11 +41,14 @@ impl Vm {
     }
 
     /// Runs one statement of a mounted continuation. Answers `None` if that unmounted it.
-    async fn advance(&self, me: &mut Actor, carrier: VmThreadId, task: Task) -> Option<Task> {
-        let mutator = Mutator {
-            thread: self.roster.thread_of(task.continuation),
-            vm_thread: carrier,
-        };
+    async fn advance(
+        &self,
+        me: &mut Actor,
+        carrier: VmThreadId,
+        task: Task<ContinuationId>,
+    ) -> Option<Task<ContinuationId>> {
+        let mutator =
+            Mutator { thread: self.roster.thread_of(task.continuation), vm_thread: carrier };
         let go_on = |position| Some(Task { position, ..task });
         let script = &self.workload.group_of(mutator.thread).script;
         let leaving = match script.at(task.position) {

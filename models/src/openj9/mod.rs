@@ -20,7 +20,6 @@ mod operations;
 mod properties;
 mod reclamation;
 mod roster;
-mod scheduler;
 mod stacks;
 mod vm;
 
@@ -67,11 +66,7 @@ impl OpenJ9 {
     ) -> Self {
         let is_new = self.reclamation().revision(name).is_err();
         assert!(is_new, "`reclamation` already has a revision `{name}`");
-        self.added_walks.push(AddedWalk {
-            name,
-            description,
-            walk: Arc::new(walk),
-        });
+        self.added_walks.push(AddedWalk { name, description, walk: Arc::new(walk) });
         self
     }
 

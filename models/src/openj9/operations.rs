@@ -14,11 +14,10 @@ pub enum Op {
 }
 
 pub fn language() -> Language<Op> {
-    let new = Operation::new(
-        "new",
-        "Allocate an object that only the top frame refers to.",
-        |_| Ok(Op::New),
-    );
+    let new =
+        Operation::new("new", "Allocate an object that only the top frame refers to.", |_| {
+            Ok(Op::New)
+        });
     let fill_heap = Operation::new(
         "fill heap",
         "Leave so little room that any later scavenge may fail and back out.",

@@ -3,10 +3,8 @@
 
 use crate::runtime::Property;
 
-pub const NO_FREED_FRAME: Property = Property::new(
-    "no-freed-frame",
-    "No stack, whoever holds it, has a frame in reclaimed code.",
-);
+pub const NO_FREED_FRAME: Property =
+    Property::new("no-freed-frame", "No stack, whoever holds it, has a frame in reclaimed code.");
 pub const FAINT_BODY_RECLAIMED: Property = Property::new(
     "faint-body-reclaimed",
     "If collections go on for ever, a faint body with no frames is eventually reclaimed.",

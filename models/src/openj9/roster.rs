@@ -77,11 +77,7 @@ impl Roster {
                 Role::VmThread(model.id(thread.name))
             });
         }
-        Self {
-            roles,
-            vm_threads,
-            continuations,
-        }
+        Self { roles, vm_threads, continuations }
     }
 
     pub fn vm_threads(&self) -> impl Iterator<Item = VmThreadId> + use<> {

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
-use vmrace_sim::{Actor, Cell, Cells, Counter, ModelBuilder, View, note as say, value};
+use vmrace_sim::{Actor, Cell, Cells, Counter, ModelBuilder, View, say, value};
 
 use super::code_cache::CodeAddress;
 use super::heap::Reference;
@@ -59,12 +59,8 @@ impl Stacks {
 impl Vm {
     pub async fn call(&self, me: &mut Actor, mutator: Mutator, method: MethodId) {
         self.step(me, mutator, "calls a method", |tx| {
-            let frame = Frame {
-                method,
-                body: self.entry_point(tx, method)?,
-                local: None,
-            };
-            say!(tx, "calls {frame} on {}'s stack", mutator.thread);
+            let frame = Frame { method, body: self.entry_point(tx, method)?, local: None };
+            say!(tx, "calls {frame}{}", self.on_behalf_of(mutator));
             tx.modify(self.stacks.of(tx, mutator), |frames| frames.push(frame));
             Ok(())
         })
@@ -74,7 +70,7 @@ impl Vm {
     pub async fn return_from_call(&self, me: &mut Actor, mutator: Mutator) {
         self.step(me, mutator, "returns", |tx| {
             if let Some(frame) = tx.modify(self.stacks.of(tx, mutator), Vec::pop) {
-                say!(tx, "returns from {frame} on {}'s stack", mutator.thread);
+                say!(tx, "returns from {frame}{}", self.on_behalf_of(mutator));
             }
             Ok(())
         })
@@ -93,6 +89,12 @@ impl Vm {
         .await;
     }
 
+    /// For a story: which virtual thread a carrier is running, if any.
+    fn on_behalf_of(&self, mutator: Mutator) -> String {
+        (self.roster.continuation_of(mutator.thread))
+            .map_or_else(String::new, |thread| format!(", as {thread}"))
+    }
+
     /// These range over every stack that exists, and not over those that a walk can find.
     pub fn declare_stack_properties(self: &Arc<Self>, model: &mut ModelBuilder) {
         let no_freed_frame = model.property(NO_FREED_FRAME.name);
@@ -103,9 +105,7 @@ impl Vm {
             model.invariant(no_freed_frame, move |view| vm.check_bodies(view, stack));
             if self.locals.of(thread.id).len() > 0 {
                 let vm = Arc::clone(self);
-                model.invariant(no_dangling_reference, move |view| {
-                    vm.check_slots(view, stack)
-                });
+                model.invariant(no_dangling_reference, move |view| vm.check_slots(view, stack));
             }
         }
     }
@@ -115,9 +115,7 @@ impl Vm {
             (frame.body).is_some_and(|body| self.code.method_at(view, body) != Some(frame.method))
         };
         match (view.peek(self.stacks.frames.at(stack)).iter()).find(is_freed) {
-            Some(frame) => Err(format!(
-                "{stack} has a frame of {frame}, which has been reclaimed"
-            )),
+            Some(frame) => Err(format!("{stack} has a frame of {frame}, which has been reclaimed")),
             None => Ok(()),
         }
     }

@@ -14,17 +14,17 @@ use super::heap::{Heap, Pool};
 use super::inspection::Inspection;
 use super::operations::Op;
 use super::reclamation::{Reclaimer, ReclamationWalk};
-use super::roster::{Mutator, Roster};
-use super::scheduler::Scheduler;
+use super::roster::{ContinuationId, Mutator, Roster};
 use super::stacks::Stacks;
 use crate::runtime::{InputError, Revisions};
+use crate::scheduler::Scheduler;
 use crate::workload::{ThreadId, Workload};
 
 pub struct Vm {
     pub workload: Workload<Op>,
     pub roster: Roster,
     pub access: VmAccess,
-    pub scheduler: Scheduler,
+    pub scheduler: Scheduler<ContinuationId>,
     pub stacks: Stacks,
     pub continuations: Continuations,
     pub heap: Heap,
@@ -54,9 +54,10 @@ impl Vm {
             Pool::size(script.most_runs(|op| *op == Op::New), script.most_frames())
         })?;
         let class_objects = ClassObjects::new(&workload, model)?;
+        let start = |it| workload.group_of(roster.thread_of(it)).script.start();
         Ok(Self {
             access: VmAccess::new(model),
-            scheduler: Scheduler::new(&workload, &roster, model),
+            scheduler: Scheduler::new(roster.continuations().collect(), start, model),
             code: CodeCache::new(&workload, model),
             stacks: Stacks::new(&roster, model),
             continuations: Continuations::new(revisions, model),

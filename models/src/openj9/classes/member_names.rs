@@ -4,8 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use vmrace_sim::{
-    Actor, Cells, Counter, Id, IdSet, Member, ModelBuilder, Tx, View, Witness, id, note,
-    note as say, value,
+    Actor, Cells, Counter, Id, IdSet, Member, ModelBuilder, Tx, View, Witness, id, note, say, value,
 };
 
 use super::{MemberNameFixUp, NO_STALE_MEMBER_NAME, Version};
@@ -211,9 +210,7 @@ impl Vm {
         let handles = self.classes.member_names.handles;
         for handle in handles.ids() {
             let vm = Arc::clone(self);
-            model.invariant(no_stale_member_name, move |view| {
-                vm.check_target(view, handle)
-            });
+            model.invariant(no_stale_member_name, move |view| vm.check_target(view, handle));
             let vm = Arc::clone(self);
             model.invariant(no_dangling_reference, move |view| {
                 (view.get(handles.at(handle))).map_or(Ok(()), |it| vm.heap.check(view, handle, it))

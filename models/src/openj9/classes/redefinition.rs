@@ -1,6 +1,6 @@
 //! `redefineClassesCommon`: replacing a class's methods, and repointing the `MemberName`s.
 
-use vmrace_sim::{Actor, IdSet, StepResult, Tx, note, note as say};
+use vmrace_sim::{Actor, IdSet, StepResult, Tx, note, say};
 
 use crate::openj9::heap::ObjectId;
 use crate::openj9::roster::Mutator;
@@ -88,10 +88,7 @@ impl Vm {
         // `fixHeapRefs` repoints every instance at the new `J9Class`.
         tx.count(self.heap.objects_visited, self.heap.objects(tx).len());
         if self.classes.fix_up == MemberNameFixUp::WeakLists {
-            note!(
-                tx,
-                "makes a new J9Class current; the list stays with the old one"
-            );
+            note!(tx, "makes a new J9Class current; the list stays with the old one");
             tx.set(self.classes.member_names.lists.at(class), IdSet::new());
         }
     }

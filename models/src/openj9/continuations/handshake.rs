@@ -97,8 +97,7 @@ impl Vm {
 impl Mounter {
     /// Today's.
     async fn pend_and_exchange_if_unscanned(&self, me: &mut Actor) {
-        me.call(async |me| _ = self.record(me, Mount::Pending).await)
-            .await;
+        me.call(async |me| _ = self.record(me, Mount::Pending).await).await;
         me.retry(async |me| {
             let mut seen = self.state.load(me).await;
             if seen.is_scanned() {

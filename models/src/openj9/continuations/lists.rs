@@ -54,9 +54,7 @@ impl Lists {
     }
 
     pub fn live_virtual_threads(&self, tx: &mut Tx) -> Vec<ContinuationId> {
-        let live: Vec<_> = (self.is_live.ids())
-            .filter(|&it| tx.get(self.is_live.at(it)))
-            .collect();
+        let live: Vec<_> = (self.is_live.ids()).filter(|&it| tx.get(self.is_live.at(it))).collect();
         tx.count(self.nodes_visited, live.len());
         live
     }
@@ -94,8 +92,6 @@ impl Lists {
     }
 
     fn with_link(&self, view: &View, link: Link) -> Vec<ContinuationId> {
-        (self.links.ids())
-            .filter(|&it| view.get(self.links.at(it)) == link)
-            .collect()
+        (self.links.ids()).filter(|&it| view.get(self.links.at(it)) == link).collect()
     }
 }

@@ -104,9 +104,7 @@ impl Continuations {
 impl Vm {
     /// `swapFieldsWithContinuation`: the same exchange mounts and unmounts.
     fn swap_stacks(&self, tx: &mut Tx, carrier: VmThreadId, continuation: ContinuationId) {
-        let Continuations {
-            vm_refs, natives, ..
-        } = self.continuations;
+        let Continuations { vm_refs, natives, .. } = self.continuations;
         if let Some(id) = tx.get(vm_refs.at(continuation))
             && let Some(native) = tx.get(natives.at(id))
         {

@@ -59,11 +59,7 @@ impl ScanBit {
 }
 
 impl State {
-    pub const NEW: Self = Self {
-        life: Life::New,
-        mount: Mount::Unmounted,
-        scans: Scans::None,
-    };
+    pub const NEW: Self = Self { life: Life::New, mount: Mount::Unmounted, scans: Scans::None };
 
     pub fn is_active(self) -> bool {
         self.life == Life::Started
@@ -103,22 +99,14 @@ impl State {
 
     pub fn with_scan(self, bit: ScanBit) -> Self {
         let shared = self.is_scanned_by(bit.other());
-        let scans = if shared {
-            Scans::Both
-        } else {
-            Scans::Only(bit)
-        };
+        let scans = if shared { Scans::Both } else { Scans::Only(bit) };
         Self { scans, ..self }
     }
 
     pub fn without_scan(self, bit: ScanBit) -> Self {
         let other = bit.other();
         let shared = self.is_scanned_by(other);
-        let scans = if shared {
-            Scans::Only(other)
-        } else {
-            Scans::None
-        };
+        let scans = if shared { Scans::Only(other) } else { Scans::None };
         Self { scans, ..self }
     }
 }

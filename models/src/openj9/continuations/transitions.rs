@@ -4,17 +4,21 @@
 //! before and after that exchange. The parts beyond those polls are steps of their own wherever
 //! they change something: for an inspector, or in the ring of live virtual threads.
 
-use vmrace_sim::{Actor, StepResult, Tx, note as say};
+use vmrace_sim::{Actor, StepResult, Tx, say};
 
 use super::{Life, Mount};
 use crate::openj9::heap::Heap;
 use crate::openj9::roster::{ContinuationId, Mutator, StackId, VmThreadId};
-use crate::openj9::scheduler::{Leaving, Task};
 use crate::openj9::vm::Vm;
+use crate::scheduler::{Leaving, Task};
 
 impl Vm {
     /// Mounts any runnable continuation. Answers `None` once all have ended.
-    pub async fn mount_next(&self, me: &mut Actor, carrier: VmThreadId) -> Option<Task> {
+    pub async fn mount_next(
+        &self,
+        me: &mut Actor,
+        carrier: VmThreadId,
+    ) -> Option<Task<ContinuationId>> {
         let in_one_step = !self.gc.collector.is_concurrent() && self.inspection.is_none();
         let take = me.atomic("takes a virtual thread", |tx| {
             self.access.poll(tx)?;
@@ -34,14 +38,10 @@ impl Vm {
         });
         let (task, is_first) = take.await?;
         let continuation = task.continuation;
-        let mutator = Mutator {
-            thread: self.roster.thread_of(continuation),
-            vm_thread: carrier,
-        };
+        let mutator = Mutator { thread: self.roster.thread_of(continuation), vm_thread: carrier };
         if !in_one_step {
             self.begin_mount(me, mutator, continuation).await;
-            me.call(async |me| self.enter(me, mutator, continuation).await)
-                .await;
+            me.call(async |me| self.enter(me, mutator, continuation).await).await;
         }
         if is_first {
             self.join_live_list(me, mutator, continuation).await;
@@ -69,8 +69,7 @@ impl Vm {
             }
         };
         if self.gc.collector.is_concurrent() {
-            self.yield_stepwise(me, mutator, continuation, leaving, complete)
-                .await;
+            self.yield_stepwise(me, mutator, continuation, leaving, complete).await;
         } else {
             self.step(me, mutator, "unmounts", |tx| {
                 self.swap_out(tx, mutator.vm_thread, continuation, leaving);
@@ -96,9 +95,8 @@ impl Vm {
     async fn enter(&self, me: &mut Actor, mutator: Mutator, continuation: ContinuationId) {
         let carrier = mutator.vm_thread;
         if !self.gc.collector.is_concurrent() {
-            let enter = self.step(me, mutator, "mounts", |tx| {
-                self.enter_at_once(tx, carrier, continuation)
-            });
+            let enter = self
+                .step(me, mutator, "mounts", |tx| self.enter_at_once(tx, carrier, continuation));
             return enter.await;
         }
         self.step(me, mutator, "enters a continuation", |tx| {
@@ -112,8 +110,7 @@ impl Vm {
         if !defers_barrier {
             self.pre_mount_scavenge(me, continuation).await;
         }
-        me.call(async |me| self.synchronize_with_scans(me, carrier, continuation).await)
-            .await;
+        me.call(async |me| self.synchronize_with_scans(me, carrier, continuation).await).await;
         if defers_barrier {
             self.pre_mount_scavenge(me, continuation).await;
         }
@@ -172,10 +169,7 @@ impl Vm {
     }
 
     fn swap_in(&self, tx: &mut Tx, carrier: VmThreadId, continuation: ContinuationId) {
-        say!(
-            tx,
-            "mounts {continuation}, which now holds {carrier}'s stack"
-        );
+        say!(tx, "mounts {continuation}, which now holds {carrier}'s stack");
         self.swap_stacks(tx, carrier, continuation);
         tx.set(self.continuations.current.at(carrier), Some(continuation));
         tx.modify(self.continuations.states.at(continuation), |state| {

@@ -1,7 +1,7 @@
 //! The concurrent scavenger and the concurrent marker: a first pause, tracing while mutators run,
 //! and a final pause that may come at any time and finishes what is left.
 
-use vmrace_sim::{Actor, Cell, Flow, IdSet, Tx, View, note, note as say};
+use vmrace_sim::{Actor, Cell, Flow, IdSet, Tx, View, note, say};
 
 use super::Tracer;
 use super::scan::Scanner;
@@ -44,10 +44,8 @@ impl Vm {
         if !lists_had_entries {
             note!(tx, "finds every continuation list empty");
         }
-        let (young, remembered) = (
-            self.unreached_continuations(tx, tracer),
-            self.remembered_continuations(tx),
-        );
+        let (young, remembered) =
+            (self.unreached_continuations(tx, tracer), self.remembered_continuations(tx));
         let work = young.iter().chain(remembered.iter()).collect();
         tx.set(self.gc.to_scavenge, work);
         self.scan_roots(tx, tracer);
@@ -86,8 +84,9 @@ impl Vm {
             ScanBit::Global => self.gc.to_mark,
         };
         me.repeat((), async |me, ()| {
-            let take = self.step(me, mutator, "leaves the rest to the final pause", |tx| {
+            let take = self.step(me, mutator, "takes work", |tx| {
                 if tx.peek(work).is_empty() || tx.maybe() {
+                    say!(tx, "leaves any remaining work to the final pause");
                     return Ok(None);
                 }
                 // Taking it out first is also what cleans its card before the scan.

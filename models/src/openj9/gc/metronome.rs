@@ -1,7 +1,7 @@
 //! Metronome: a snapshot-at-the-beginning cycle made of short pauses, between which mutators and
 //! compilers run.
 
-use vmrace_sim::{Actor, Flow, StepResult, Tx, note, note as say};
+use vmrace_sim::{Actor, Flow, StepResult, Tx, note, say};
 
 use super::Tracer;
 use crate::openj9::roster::{ContinuationId, Mutator};
@@ -32,9 +32,8 @@ impl Vm {
         })
         .await;
         me.repeat((), async |me, ()| {
-            let quantum = self.pause(me, mutator, "traces for a quantum", |tx| {
-                self.trace_or_sweep(tx)
-            });
+            let quantum =
+                self.pause(me, mutator, "traces for a quantum", |tx| self.trace_or_sweep(tx));
             match quantum.await {
                 true => Flow::Continue(()),
                 false => Flow::Break(()),
@@ -57,11 +56,7 @@ impl Vm {
             let continuation = tx.choose_member(self.gc.to_mark, "work")?;
             say!(tx, "marks {continuation}'s Continuation, and yields");
             tx.modify(self.gc.to_mark, |work| work.remove(continuation));
-            if self
-                .continuations
-                .state(tx, continuation)
-                .is_fully_mounted()
-            {
+            if self.continuations.state(tx, continuation).is_fully_mounted() {
                 note!(tx, "skips its stack, since it is mounted");
             }
             self.scan_continuation(tx, tracer, continuation);

@@ -175,9 +175,7 @@ impl Vm {
                     let stack = view.get(running.at(thread));
                     match view.get(walkers.at(stack)) {
                         0 => Ok(()),
-                        _ => Err(format!(
-                            "{thread} runs on {stack} while it is being scanned"
-                        )),
+                        _ => Err(format!("{thread} runs on {stack} while it is being scanned")),
                     }
                 });
             }

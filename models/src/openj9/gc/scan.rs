@@ -1,7 +1,7 @@
 //! Scanning a continuation's stack while mutators run: claim a scan bit, walk, give the bit back.
 //! The mounter's half of this handshake is `continuations::handshake`.
 
-use vmrace_sim::{Actor, Retry, StepResult, Tx, ensure, note as say, value};
+use vmrace_sim::{Actor, Retry, StepResult, Tx, ensure, say, value};
 
 use crate::openj9::continuations::{Life, Mount, ScanBit, State};
 use crate::openj9::roster::{ContinuationId, NativeId, VmThreadId};
@@ -46,8 +46,7 @@ impl Vm {
         me.call(async |me| {
             let claim = me.call(async |me| self.try_to_claim(me, scanner, continuation).await);
             if claim.await {
-                me.call(async |me| self.walk(me, scanner, continuation).await)
-                    .await;
+                me.call(async |me| self.walk(me, scanner, continuation).await).await;
                 self.exit_scan(me, scanner.bit(), continuation).await;
             }
         })
@@ -144,8 +143,9 @@ impl Vm {
 
     /// `walkContinuationStackFrames`, in two steps so that others can run during it.
     async fn walk(&self, me: &mut Actor, scanner: Scanner, of: ContinuationId) {
-        let start = me.atomic("finds no stack to scan", |tx| {
+        let start = me.atomic("starts to scan a stack", |tx| {
             let Some(stack) = self.continuations.saved_stack(tx, of) else {
+                say!(tx, "finds no stack in {of}");
                 return Ok(None);
             };
             say!(tx, "starts to scan {stack}");
@@ -191,10 +191,7 @@ impl Vm {
         });
         if let Some(carrier) = clear.await {
             me.atomic("notifies a carrier", |tx| {
-                say!(
-                    tx,
-                    "locks, notifies and unlocks publicFlagsMutex[{carrier}]"
-                );
+                say!(tx, "locks, notifies and unlocks publicFlagsMutex[{carrier}]");
                 self.notify(tx, carrier)
             })
             .await;

@@ -31,10 +31,7 @@ impl Vm {
 
     /// A copy found no room. Undoing the others leaves the heap as it was, so none is made here.
     fn back_out(&self, tx: &mut Tx) -> StepResult {
-        note!(
-            tx,
-            "runs out of room and backs out, with no clearable phase"
-        );
+        note!(tx, "runs out of room and backs out, with no clearable phase");
         tx.reach(self.gc.seen.backed_out);
         self.continuations.lists.back_out(tx);
         self.reclaim_at_cycle_end(tx, CycleOutcome::BackedOut);

@@ -3,7 +3,7 @@
 //! Upstream's argument is that a faint body gains no new frames, so one walk of each stack is
 //! enough, whenever it happens. A flag on each stack says that it has had its walk.
 
-use vmrace_sim::{Actor, Cell, Flow, StepResult, Tx, Value, note, note as say, value};
+use vmrace_sim::{Actor, Cell, Flow, StepResult, Tx, Value, note, say, value};
 
 use super::revisions::walk_collector_lists;
 use super::{CycleOutcome, Walk};
@@ -44,9 +44,8 @@ enum Pass {
 impl Vm {
     /// `jitReleaseCodeStackWalk` under Metronome. It begins with the world stopped.
     pub async fn reclaim_incrementally(&self, me: &mut Actor, gc: Mutator) {
-        let start = self.quantum(me, gc, "reaches the cycle-end event", |walk| {
-            Ok(self.start_walk(walk))
-        });
+        let start =
+            self.quantum(me, gc, "reaches the cycle-end event", |walk| Ok(self.start_walk(walk)));
         if !start.await {
             return;
         }
@@ -85,11 +84,9 @@ impl Vm {
     async fn walk_all_stacks(&self, me: &mut Actor, gc: Mutator) {
         let revision = self.reclaimer.incremental;
         let walk_threads = async |me: &mut Actor| {
-            me.repeat((), async |me, ()| {
-                match self.pass(me, gc, Self::walk_a_thread).await {
-                    Pass::Complete => Flow::Break(()),
-                    _ => Flow::Continue(()),
-                }
+            me.repeat((), async |me, ()| match self.pass(me, gc, Self::walk_a_thread).await {
+                Pass::Complete => Flow::Break(()),
+                _ => Flow::Continue(()),
             })
             .await;
         };

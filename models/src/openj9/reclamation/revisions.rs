@@ -97,11 +97,7 @@ fn walk_live_list(walk: &mut Walk) {
 
 pub(super) fn walk_collector_lists(walk: &mut Walk) {
     let listed = walk.listed_continuations();
-    note!(
-        walk.tx,
-        "walks the continuation lists: {} on them",
-        listed.len()
-    );
+    note!(walk.tx, "walks the continuation lists: {} on them", listed.len());
     for continuation in listed {
         walk.walk_continuation(continuation);
     }
