@@ -1,5 +1,6 @@
 //! Reading a scenario, and pointing at what is wrong with it.
 
+use super::wording::reword;
 use super::{Case, Overrides, Scenario};
 use crate::bad_input::{BadInput, read_text};
 use std::ops::Range;
@@ -35,7 +36,8 @@ impl ScenarioFile {
     pub fn parse(label: &str, text: &str) -> Result<Self, BadInput> {
         let scenario = toml::from_str(text).map_err(|error| {
             let span = error.span().unwrap_or_default();
-            BadInput::from(reword(error.message())).in_text(label, text, span)
+            BadInput::from(reword(error.message(), text.get(span.start..)))
+                .in_text(label, text, span)
         })?;
         Ok(Self {
             label: label.to_owned(),
@@ -83,25 +85,5 @@ impl ScenarioFile {
             (value, span) = (inner.get_ref(), Some(inner.span()));
         }
         span
-    }
-}
-
-/// Puts serde's messages into a scenario's words. serde hands over the offending key and the known
-/// ones only as text, in backticks.
-fn reword(message: &str) -> InputError {
-    let mut quoted = message.split('`').skip(1).step_by(2);
-    match (message.split(" `").next(), quoted.next()) {
-        (Some("unknown field"), Some(key)) => {
-            InputError::unknown("key", key, &quoted.collect::<Vec<_>>())
-        }
-        (Some("missing field"), Some(key)) => {
-            InputError::new(format!("the key `{key}` is missing"))
-        }
-        _ => InputError::new(
-            (message.replace("expected u64", "expected a whole number, 0 or more"))
-                .replace("expected usize", "expected a whole number, 1 or more")
-                .replace("expected a sequence", "expected a list")
-                .replace("expected a map", "expected a table"),
-        ),
     }
 }

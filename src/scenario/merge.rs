@@ -1,6 +1,7 @@
 //! From a scenario to its cases.
 
 use super::case::RUNS;
+use super::wording::or_misplaced;
 use super::{Case, Engine, Expectation, Memory, Overrides, Scenario, Strategy, Variation};
 use std::collections::BTreeSet;
 use vmrace_models::runtime::{
@@ -169,7 +170,8 @@ impl Merge<'_> {
             let mut seen = BTreeSet::new();
             for (key, name) in table.iter() {
                 let here = |error: InputError| error.at(place.join(key));
-                let (key, name) = pin(&protocols, key, name).map_err(here)?;
+                let (key, name) =
+                    pin(&protocols, key, name).map_err(|it| here(or_misplaced(it, key)))?;
                 if !seen.insert(key) {
                     return Err(here(InputError::new(format!("`{key}` is chosen twice"))));
                 }

@@ -10,6 +10,7 @@ mod find;
 mod keywords;
 mod merge;
 pub(crate) mod shipped;
+mod wording;
 
 pub use case::{Case, Expectation, Overrides};
 pub use file::ScenarioFile;

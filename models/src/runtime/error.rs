@@ -2,6 +2,9 @@
 
 use std::fmt;
 
+/// The most names that one message lists.
+const LISTED_MAX: usize = 50;
+
 /// One step on the way from the top of a scenario to a value.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Key {
@@ -99,6 +102,12 @@ impl InputError {
         let help = match nearest(name, &known) {
             Some(nearest) => format!("did you mean `{nearest}`?"),
             None if known.is_empty() => "there are none here".to_owned(),
+            None if known.len() > LISTED_MAX => {
+                format!(
+                    "choose from `{}` and others",
+                    known[..LISTED_MAX].join("`, `")
+                )
+            }
             None => format!("choose from `{}`", known.join("`, `")),
         };
         Self::new(format!("unknown {what} `{name}`")).help(help)

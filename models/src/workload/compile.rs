@@ -21,7 +21,14 @@ impl<Op: 'static> Language<Op> {
         groups: &[ThreadGroup],
         model: &mut ModelBuilder,
     ) -> Result<Workload<Op>, InputError> {
-        let groups = self.with_carrier(groups)?;
+        if groups.is_empty() {
+            return Err(InputError::new("there are no threads").at(Location::of("threads")));
+        }
+        let needs_carrier = self.needs_carrier(groups);
+        let mut groups = groups.to_vec();
+        if needs_carrier && groups.iter().all(|group| group.kind != ThreadKind::Carrier) {
+            groups.push(ThreadGroup::carrier(["serve"]));
+        }
         let mut names = self.predefined.clone();
         let roster = name_threads(&groups, &mut names)?;
         let mut statements_left = limits::STATEMENTS;
@@ -42,6 +49,9 @@ impl<Op: 'static> Language<Op> {
                 threads: roster[index].threads.clone(),
             });
         }
+        if needs_carrier {
+            check_served(&groups)?;
+        }
         names.declare(model);
         Ok(Workload {
             groups: compiled,
@@ -49,38 +59,29 @@ impl<Op: 'static> Language<Op> {
         })
     }
 
-    /// Makes sure that someone runs the virtual threads.
-    fn with_carrier(&self, groups: &[ThreadGroup]) -> Result<Vec<ThreadGroup>, InputError> {
-        if groups.is_empty() {
-            return Err(InputError::new("there are no threads").at(Location::of("threads")));
+    /// Whether `groups` has threads that run only if a carrier serves them.
+    fn needs_carrier(&self, groups: &[ThreadGroup]) -> bool {
+        groups.iter().any(|group| group.kind.is_carried()) && self.recognise("serve").is_ok()
+    }
+}
+
+fn check_served(groups: &[ThreadGroup]) -> Result<(), InputError> {
+    let is_carrier = |group: &ThreadGroup| group.kind == ThreadKind::Carrier;
+    let is_serving =
+        |group: &ThreadGroup| is_carrier(group) && group.run.as_deref().is_none_or(serves);
+    match groups.iter().position(is_carrier) {
+        Some(carrier) if !groups.iter().any(is_serving) => {
+            Err(InputError::new("no carrier runs the virtual threads")
+                .help("add `serve` to this script")
+                .at(Location::group(carrier).join("run")))
         }
-        let mut groups = groups.to_vec();
-        if !groups.iter().any(|group| group.kind.is_carried()) || self.recognise("serve").is_err() {
-            return Ok(groups);
-        }
-        let serving = |group: &ThreadGroup| {
-            group.kind == ThreadKind::Carrier && group.run.as_deref().is_none_or(serves)
-        };
-        match groups
-            .iter()
-            .position(|group| group.kind == ThreadKind::Carrier)
-        {
-            None => groups.push(ThreadGroup::carrier(["serve"])),
-            Some(_) if groups.iter().any(serving) => {}
-            Some(carrier) => {
-                return Err(InputError::new("no carrier runs the virtual threads")
-                    .help("add `serve` to this script")
-                    .at(Location::group(carrier).join("run")));
-            }
-        }
-        Ok(groups)
+        _ => Ok(()),
     }
 }
 
 fn serves(script: &[Statement]) -> bool {
     script.iter().any(|statement| match statement {
-        // The parser has the last word on spelling; this only has to notice a script without any.
-        Statement::Operation(text) => text.to_ascii_lowercase().contains("serve"),
+        Statement::Operation(text) => text.trim().eq_ignore_ascii_case("serve"),
         Statement::Sequence(inner)
         | Statement::Repeat { run: inner, .. }
         | Statement::Forever { forever: inner }
