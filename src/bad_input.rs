@@ -74,11 +74,7 @@ impl BadInput {
 
 impl From<InputError> for BadInput {
     fn from(error: InputError) -> Self {
-        Self {
-            message: error.message,
-            help: error.help,
-            place: None,
-        }
+        Self { message: error.message, help: error.help, place: None }
     }
 }
 
@@ -99,9 +95,7 @@ pub(crate) fn read_text(path: &Path, what: &str, megabytes: u64) -> Result<Strin
         .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
         .map_err(|error| refuse(format!("cannot read the {what}: {error}")))?;
     if bytes.len() as u64 > limit {
-        return Err(refuse(format!(
-            "the {what} is past the limit of {megabytes} MB"
-        )));
+        return Err(refuse(format!("the {what} is past the limit of {megabytes} MB")));
     }
     // A stray byte of a legacy encoding does no harm in a comment or title, and no name admits the
     // character that replaces it.

@@ -34,19 +34,11 @@ fn surprises(catalog: &Catalog, path: &Path) -> Result<Vec<String>, BadInput> {
         let file = found.file?;
         for case in file.cases(catalog, &Overrides::default())? {
             let model = case.build(catalog).map_err(|error| file.blame(error))?;
-            let engine = if case.suits(Engine::Check) {
-                Engine::Check
-            } else {
-                Engine::Run
-            };
+            let engine = if case.suits(Engine::Check) { Engine::Check } else { Engine::Run };
             let outcome = Search::new(engine).outcome(&case, &model);
             if outcome.status() != Status::AsExpected {
                 let name = case.name.as_deref().unwrap_or("its only case");
-                surprises.push(format!(
-                    "{}, {name}: {}",
-                    file.label(),
-                    text::verdict(&outcome)
-                ));
+                surprises.push(format!("{}, {name}: {}", file.label(), text::verdict(&outcome)));
                 let traces = outcome.failures.iter().map(|it| &it.recording.trace);
                 surprises.extend(traces.map(story::tell));
             }
@@ -64,10 +56,7 @@ pub fn assert_verified(model: &Model) {
     match Search::new(Engine::Check).check(model).verdict {
         Verdict::Verified => {}
         Verdict::Violation(found) => {
-            panic!(
-                "{}",
-                strip_str(&story::tell(&replay(model, &found.schedule)))
-            )
+            panic!("{}", strip_str(&story::tell(&replay(model, &found.schedule))))
         }
         Verdict::Incomplete(reason) => panic!("not verified: {reason}"),
         Verdict::NoViolation => panic!("not verified: the search was bounded"),

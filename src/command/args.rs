@@ -96,13 +96,7 @@ impl Selection {
     /// Every case at `paths`, as it is written.
     pub fn all(paths: &[PathBuf]) -> Self {
         let (case, set, expect, memory) = Default::default();
-        Self {
-            paths: paths.to_vec(),
-            case,
-            set,
-            expect,
-            memory,
-        }
+        Self { paths: paths.to_vec(), case, set, expect, memory }
     }
 
     pub fn overrides(&self) -> Overrides {

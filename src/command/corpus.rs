@@ -39,21 +39,12 @@ pub fn corpus(arguments: &Arguments, catalog: &Catalog) -> anyhow::Result<Status
         return Err(BadInput::new("no scenario here has a [bug] table").into());
     }
     let search = arguments.budgets.search(Engine::Check)?;
-    let mut table = Table {
-        catalog,
-        search,
-        runs: arguments.runs,
-        status: Status::AsExpected,
-    };
+    let mut table = Table { catalog, search, runs: arguments.runs, status: Status::AsExpected };
     say!("{}", preamble(arguments.runs))?;
     for (entry, bug) in bugs {
         for (index, case) in entry.cases.iter().enumerate() {
             if case.expect != Expectation::Pass && !case.suspected {
-                say!(
-                    "| {} | {} |",
-                    link(bug),
-                    table.row(entry, index)?.join(" | ")
-                )?;
+                say!("| {} | {} |", link(bug), table.row(entry, index)?.join(" | "))?;
             }
         }
     }
@@ -84,15 +75,9 @@ impl Table<'_> {
     fn row(&mut self, entry: &Entry, index: usize) -> anyhow::Result<[String; 7]> {
         let (before, after) = entry.cases.split_at(index);
         let case = &after[0];
-        let fix = after
-            .iter()
-            .chain(before)
-            .find(|it| it.expect == Expectation::Pass);
+        let fix = after.iter().chain(before).find(|it| it.expect == Expectation::Pass);
         let model = entry.build(case, self.catalog)?;
-        let unreduced = Search {
-            reduction: false,
-            ..self.search.clone()
-        };
+        let unreduced = Search { reduction: false, ..self.search.clone() };
         let steps = self.figure(entry, &unreduced, case, |it| {
             Some(it.failures.first()?.recording.trace.steps.len() as u64)
         })?;
@@ -122,15 +107,10 @@ impl Table<'_> {
         let outcome = progress::watched(search, label).outcome(case, &model);
         self.status = self.status.max(outcome.status());
         if outcome.status() != Status::AsExpected {
-            anstream::eprintln!(
-                "{}",
-                printable(&format!("{label}: {}", text::verdict(&outcome)))
-            );
+            anstream::eprintln!("{}", printable(&format!("{label}: {}", text::verdict(&outcome))));
             return Ok("?".to_owned());
         }
-        Ok(figure(&outcome)
-            .map(|it| HumanCount(it).to_string())
-            .unwrap_or_default())
+        Ok(figure(&outcome).map(|it| HumanCount(it).to_string()).unwrap_or_default())
     }
 
     fn hits(&mut self, case: &Case, model: &Model, strategy: Strategy) -> String {
@@ -148,9 +128,7 @@ impl Table<'_> {
             }
             let verdict = simulator.run(Seed(seed));
             hits += u64::from(
-                verdict
-                    .broken_property()
-                    .is_some_and(|it| case.expect.is_violation_of(it)),
+                verdict.broken_property().is_some_and(|it| case.expect.is_violation_of(it)),
             );
         }
         HumanCount(hits).to_string()
@@ -160,9 +138,7 @@ impl Table<'_> {
 fn link(bug: &Bug) -> String {
     let is_plain = |url: &&str| {
         url.starts_with("https://")
-            && url
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || "-._~:/?#=&%+".contains(c))
+            && url.chars().all(|c| c.is_ascii_alphanumeric() || "-._~:/?#=&%+".contains(c))
     };
     match bug.url.as_deref().filter(is_plain) {
         Some(url) => format!("[{}]({url})", escape(&bug.id)),
@@ -172,12 +148,6 @@ fn link(bug: &Bug) -> String {
 
 /// A scenario's text as Markdown that shows just that text.
 fn escape(text: &str) -> String {
-    let escaped = |c: char| {
-        "\\`*_[]<>|&~$"
-            .contains(c)
-            .then_some('\\')
-            .into_iter()
-            .chain([c])
-    };
+    let escaped = |c: char| "\\`*_[]<>|&~$".contains(c).then_some('\\').into_iter().chain([c]);
     printable(text).chars().flat_map(escaped).collect()
 }

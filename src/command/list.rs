@@ -24,51 +24,27 @@ pub fn list(arguments: &Arguments, catalog: &Catalog) -> anyhow::Result<Status> 
 }
 
 fn describe(runtime: &dyn Runtime) -> io::Result<()> {
-    say!(
-        "{HEADING}model = \"{}\"{HEADING:#}  {}",
-        runtime.name(),
-        runtime.description()
-    )?;
+    say!("{HEADING}model = \"{}\"{HEADING:#}  {}", runtime.name(), runtime.description())?;
     for protocol in runtime.protocols() {
-        say!(
-            "\n{HEADING}[protocols] {}{HEADING:#}  {}",
-            protocol.key,
-            protocol.description
-        )?;
+        say!("\n{HEADING}[protocols] {}{HEADING:#}  {}", protocol.key, protocol.description)?;
         table(&revisions(&protocol))?;
     }
     say!("\n{HEADING}Operations{HEADING:#}")?;
-    table(
-        &runtime
-            .operations()
-            .iter()
-            .map(operation)
-            .collect::<Vec<_>>(),
-    )?;
+    table(&runtime.operations().iter().map(operation).collect::<Vec<_>>())?;
     say!("\n{HEADING}Properties{HEADING:#}")?;
     let properties = runtime.all_properties().into_iter();
     table(
-        &properties
-            .map(|it| (it.name.to_owned(), it.description.to_owned()))
-            .collect::<Vec<_>>(),
+        &properties.map(|it| (it.name.to_owned(), it.description.to_owned())).collect::<Vec<_>>(),
     )?;
     say!()
 }
 
 fn revisions(protocol: &Protocol) -> Vec<(String, String)> {
     let row = |name, description: &str| {
-        let mark = if name == protocol.today {
-            " (default)"
-        } else {
-            ""
-        };
+        let mark = if name == protocol.today { " (default)" } else { "" };
         (format!("{name}{mark}"), description.to_owned())
     };
-    protocol
-        .revisions
-        .iter()
-        .map(|it| row(it.name, it.description))
-        .collect()
+    protocol.revisions.iter().map(|it| row(it.name, it.description)).collect()
 }
 
 fn operation(usage: &Usage) -> (String, String) {
@@ -82,6 +58,5 @@ fn operation(usage: &Usage) -> (String, String) {
 
 fn table(rows: &[(String, String)]) -> io::Result<()> {
     let width = rows.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
-    rows.iter()
-        .try_for_each(|(name, description)| say!("  {name:width$}  {description}"))
+    rows.iter().try_for_each(|(name, description)| say!("  {name:width$}  {description}"))
 }

@@ -37,11 +37,7 @@ pub fn main(catalog: &Catalog) -> ExitCode {
     {
         return CLOSED_PIPE.into();
     }
-    complain(
-        &error
-            .downcast()
-            .unwrap_or_else(|other| BadInput::new(format!("{other:#}"))),
-    );
+    complain(&error.downcast().unwrap_or_else(|other| BadInput::new(format!("{other:#}"))));
     Status::BadInput.into()
 }
 
@@ -71,8 +67,7 @@ fn complain(error: &BadInput) {
 /// What this command is called. A user's crate has its own name for it.
 fn program() -> String {
     let path = PathBuf::from(std::env::args_os().next().unwrap_or_default());
-    path.file_stem()
-        .map_or("vmrace".into(), |name| name.to_string_lossy().into_owned())
+    path.file_stem().map_or("vmrace".into(), |name| name.to_string_lossy().into_owned())
 }
 
 /// A line for a shell that runs this program with `arguments`.
@@ -82,11 +77,7 @@ fn command_line(arguments: impl IntoIterator<Item: AsRef<str>>) -> String {
         shlex::try_quote(&word).expect("it has no NUL").into_owned()
     };
     let words = arguments.into_iter().map(|word| quote(word.as_ref()));
-    [quote(&program())]
-        .into_iter()
-        .chain(words)
-        .collect::<Vec<_>>()
-        .join(" ")
+    [quote(&program())].into_iter().chain(words).collect::<Vec<_>>().join(" ")
 }
 
 /// A flag that the first Ctrl-C sets, so that searches report what they covered. The second kills.

@@ -35,11 +35,7 @@ pub struct Arguments {
 }
 
 pub fn mutate(arguments: &Arguments, catalog: &Catalog) -> anyhow::Result<Status> {
-    let mut plan = Plan::read(
-        &arguments.selection,
-        &arguments.selection.overrides(),
-        catalog,
-    )?;
+    let mut plan = Plan::read(&arguments.selection, &arguments.selection.overrides(), catalog)?;
     let attempts = plan.attempts(Engine::Check);
     plan.retain(|mention, case| {
         let is_wanted = !arguments.today || is_today(case, catalog);
@@ -47,22 +43,11 @@ pub fn mutate(arguments: &Arguments, catalog: &Catalog) -> anyhow::Result<Status
     });
     if plan.entries.is_empty() && plan.refused.is_empty() {
         let error = BadInput::new("there is no case that should pass and can be checked");
-        return Err(error
-            .help("mutation shows what keeps a passing case from failing")
-            .into());
+        return Err(error.help("mutation shows what keeps a passing case from failing").into());
     }
     let search = arguments.budgets.search(Engine::Check)?;
-    let mut survey = Survey {
-        arguments,
-        catalog,
-        search,
-        fates: BTreeMap::new(),
-    };
-    let mut status = if plan.refused.is_empty() {
-        Status::AsExpected
-    } else {
-        Status::BadInput
-    };
+    let mut survey = Survey { arguments, catalog, search, fates: BTreeMap::new() };
+    let mut status = if plan.refused.is_empty() { Status::AsExpected } else { Status::BadInput };
     for entry in &plan.entries {
         for case in &entry.cases {
             status = status.max(survey.mutate_case(entry, case)?);
@@ -72,18 +57,11 @@ pub fn mutate(arguments: &Arguments, catalog: &Catalog) -> anyhow::Result<Status
         survey.summarise(plan.cases().count())?;
     }
     let is_undecided = |fate: &Fate| matches!(fate, Fate::Undecided(_));
-    Ok(if survey.fates.values().any(is_undecided) {
-        status.max(Status::GaveUp)
-    } else {
-        status
-    })
+    Ok(if survey.fates.values().any(is_undecided) { status.max(Status::GaveUp) } else { status })
 }
 
 fn is_today(case: &Case, catalog: &Catalog) -> bool {
-    let protocols = catalog
-        .find(&case.model)
-        .map(|it| it.protocols())
-        .unwrap_or_default();
+    let protocols = catalog.find(&case.model).map(|it| it.protocols()).unwrap_or_default();
     (protocols.iter()).all(|it| it.is_setting || case.revisions.name(it.key) == Some(it.today))
 }
 
@@ -101,20 +79,12 @@ impl Survey<'_> {
             return Ok(Status::GaveUp);
         }
         let model = entry.build(case, self.catalog)?;
-        let covering = Search {
-            coverage: true,
-            ..self.search.clone()
-        };
+        let covering = Search { coverage: true, ..self.search.clone() };
         let original = progress::watched(&covering, "the original").outcome(case, &model);
-        let name = case
-            .name
-            .as_deref()
-            .map(|it| format!("{}  ", printable(it)))
-            .unwrap_or_default();
-        let (badge, verdict) = (
-            text::badge(original.status()),
-            printable(&text::verdict(&original)),
-        );
+        let name =
+            case.name.as_deref().map(|it| format!("{}  ", printable(it))).unwrap_or_default();
+        let (badge, verdict) =
+            (text::badge(original.status()), printable(&text::verdict(&original)));
         let heading = format!("{}\n  {badge}  {name}{verdict}", entry.heading());
         match (self.arguments.json, original.status()) {
             (false, _) => say!("{heading}")?,
@@ -177,16 +147,10 @@ impl Survey<'_> {
     }
 
     fn summarise(&self, cases: usize) -> io::Result<()> {
-        let uncaught: Vec<_> = self
-            .fates
-            .iter()
-            .filter(|(_, fate)| !fate.is_caught())
-            .collect();
+        let uncaught: Vec<_> = self.fates.iter().filter(|(_, fate)| !fate.is_caught()).collect();
         if cases > 1 && !uncaught.is_empty() {
             say!("\n{HEADING}Caught by no case{HEADING:#}")?;
-            uncaught
-                .iter()
-                .try_for_each(|&(&protection, fate)| print_fate(protection, fate))?;
+            uncaught.iter().try_for_each(|&(&protection, fate)| print_fate(protection, fate))?;
         }
         let steps = counted(self.fates.len(), "protective step");
         say!("\n{} of {steps} caught", self.fates.len() - uncaught.len())
@@ -204,8 +168,5 @@ fn print_fate(protection: Protection, fate: &Fate) -> io::Result<()> {
         Fate::Survives => (DOUBTFUL, "nothing fails".to_owned()),
         Fate::Undecided(reason) => (DOUBTFUL, format!("undecided: {reason}")),
     };
-    say!(
-        "        without the {:60} {style}{result}{style:#}",
-        step(protection)
-    )
+    say!("        without the {:60} {style}{result}{style:#}", step(protection))
 }

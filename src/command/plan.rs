@@ -19,13 +19,8 @@ impl Entry {
     /// Its path and title.
     pub fn heading(&self) -> String {
         let title = self.file.scenario().title.as_deref().map(printable);
-        let title = title
-            .map(|it| format!("  {ASIDE}{it}{ASIDE:#}"))
-            .unwrap_or_default();
-        format!(
-            "{HEADING}{}{HEADING:#}{title}",
-            printable(self.file.label())
-        )
+        let title = title.map(|it| format!("  {ASIDE}{it}{ASIDE:#}")).unwrap_or_default();
+        format!("{HEADING}{}{HEADING:#}{title}", printable(self.file.label()))
     }
 
     /// Models are built again when their turn comes: a corpus's worth of them is large.
@@ -50,10 +45,7 @@ impl Plan {
         overrides: &Overrides,
         catalog: &Catalog,
     ) -> Result<Self, BadInput> {
-        let mut plan = Self {
-            entries: Vec::new(),
-            refused: Vec::new(),
-        };
+        let mut plan = Self { entries: Vec::new(), refused: Vec::new() };
         for found in find(&selection.paths) {
             let label = found.label.clone();
             match entry(found, overrides, catalog) {
@@ -74,9 +66,7 @@ impl Plan {
         let mut known: Vec<String> = self.cases().filter_map(|case| case.name.clone()).collect();
         known.sort();
         known.dedup();
-        let wanted = names
-            .iter()
-            .map(|name| look_up("case", name, &known, |it| it));
+        let wanted = names.iter().map(|name| look_up("case", name, &known, |it| it));
         let wanted = wanted.collect::<Result<Vec<_>, _>>()?;
         self.retain(|_, case| {
             (case.name.as_ref())
@@ -112,11 +102,7 @@ impl Plan {
 fn entry(found: Found, overrides: &Overrides, catalog: &Catalog) -> Result<Entry, BadInput> {
     let file = found.file?;
     let cases = file.cases(catalog, overrides)?;
-    let entry = Entry {
-        file,
-        mention: found.mention,
-        cases,
-    };
+    let entry = Entry { file, mention: found.mention, cases };
     for case in &entry.cases {
         entry.build(case, catalog)?;
     }

@@ -42,10 +42,7 @@ impl<'a> Recorder<'a> {
             if file.is_dir() {
                 return Err(BadInput::new("--record names a folder").help("use --record-dir"));
             }
-            if file
-                .extension()
-                .is_some_and(|it| it.eq_ignore_ascii_case("toml"))
-            {
+            if file.extension().is_some_and(|it| it.eq_ignore_ascii_case("toml")) {
                 let error = BadInput::new("--record names a scenario file");
                 return Err(error.help("a recording is JSON: call it NAME.recording.json"));
             }
@@ -67,15 +64,10 @@ impl<'a> Recorder<'a> {
         let Some(file) = self.file.take() else {
             return self.save_in_folder(entry, recording);
         };
-        let kept = recording
-            .write(file)
-            .with_context(|| format!("cannot write {}", file.display()))?;
+        let kept =
+            recording.write(file).with_context(|| format!("cannot write {}", file.display()))?;
         if let Some(kept) = kept {
-            warn(&format!(
-                "what {} held is now in {}",
-                file.display(),
-                kept.display()
-            ));
+            warn(&format!("what {} held is now in {}", file.display(), kept.display()));
         }
         Ok(Some(file.to_owned()))
     }
@@ -85,22 +77,13 @@ impl<'a> Recorder<'a> {
         entry: &Entry,
         recording: &Recording,
     ) -> anyhow::Result<Option<PathBuf>> {
-        let Arguments {
-            record,
-            record_dir,
-            no_record,
-        } = self.arguments;
+        let Arguments { record, record_dir, no_record } = self.arguments;
         if *no_record {
             return Ok(None);
         }
         let beside = record.as_deref().and_then(Path::parent);
-        let folder = record_dir
-            .as_deref()
-            .or(beside)
-            .unwrap_or(Path::new(FOLDER));
-        let stem = Path::new(entry.file.label())
-            .file_stem()
-            .unwrap_or_default();
+        let folder = record_dir.as_deref().or(beside).unwrap_or(Path::new(FOLDER));
+        let stem = Path::new(entry.file.label()).file_stem().unwrap_or_default();
         let written = (recording.write_into(folder, &stem.to_string_lossy()))
             .with_context(|| format!("cannot write a recording into {}", folder.display()));
         match written {

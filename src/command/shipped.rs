@@ -29,12 +29,7 @@ pub fn shipped(arguments: &Arguments) -> anyhow::Result<Status> {
 fn list(all: &[Shipped]) -> anyhow::Result<()> {
     let width = all.iter().map(|it| it.label().len()).max().unwrap_or(0);
     for scenario in all {
-        let title = scenario
-            .read()?
-            .scenario()
-            .title
-            .clone()
-            .unwrap_or_default();
+        let title = scenario.read()?.scenario().title.clone().unwrap_or_default();
         say!("{:width$}  {title}", scenario.label())?;
     }
     Ok(())
@@ -55,9 +50,5 @@ fn write(all: &[Shipped], folder: &Path) -> anyhow::Result<()> {
         write_atomically(&path, scenario.text)
             .with_context(|| format!("cannot write {}", path.display()))?;
     }
-    Ok(say!(
-        "wrote {} into {}",
-        counted(all.len(), "scenario"),
-        folder.display()
-    )?)
+    Ok(say!("wrote {} into {}", counted(all.len(), "scenario"), folder.display())?)
 }

@@ -70,9 +70,7 @@ impl<'a> Line<'a> {
             reached: findings.map(|findings| &findings.witnesses),
             unreached: findings.and(Some(&outcome.unreached)),
             unreached_steps: missed.map(|missed| missed.iter().map(step).collect()),
-            counters: findings
-                .filter(|_| outcome.engine.samples())
-                .map(|it| &it.counters),
+            counters: findings.filter(|_| outcome.engine.samples()).map(|it| &it.counters),
             failures: outcome.failures.iter().map(FailureEntry::new).collect(),
             remarks: &report.remarks,
         }
@@ -89,10 +87,7 @@ impl<'a> FailureEntry<'a> {
             seed: recording.seed,
             steps: recording.trace.steps.len(),
             count: failure.count,
-            recording: failure
-                .saved
-                .as_ref()
-                .map(|path| path.display().to_string()),
+            recording: failure.saved.as_ref().map(|path| path.display().to_string()),
         }
     }
 }

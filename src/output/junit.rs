@@ -23,9 +23,7 @@ impl Junit {
             Status::GaveUp | Status::BadInput => TestCaseStatus::non_success(NonSuccessKind::Error),
         };
         let story = anstream::adapter::strip_str(story).to_string();
-        status
-            .set_message(text::verdict(outcome))
-            .set_description(story);
+        status.set_message(text::verdict(outcome)).set_description(story);
         let mut test = TestCase::new(test_name(scenario, &outcome.case), status);
         test.set_time(time).set_system_out(text::verdict(outcome));
         self.add(scenario, test);
@@ -39,9 +37,7 @@ impl Junit {
 
     pub fn add_bad_input(&mut self, scenario: &str, error: &BadInput) {
         let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
-        status
-            .set_message(error.message())
-            .set_description(error.to_string());
+        status.set_message(error.message()).set_description(error.to_string());
         self.add(scenario, TestCase::new(scenario, status));
     }
 
@@ -62,14 +58,7 @@ impl Junit {
 }
 
 fn test_name(scenario: &str, case: &Case) -> String {
-    let parts: Vec<&str> = [&case.title, &case.name]
-        .into_iter()
-        .flatten()
-        .map(|it| &**it)
-        .collect();
-    if parts.is_empty() {
-        scenario.to_owned()
-    } else {
-        parts.join(": ")
-    }
+    let parts: Vec<&str> =
+        [&case.title, &case.name].into_iter().flatten().map(|it| &**it).collect();
+    if parts.is_empty() { scenario.to_owned() } else { parts.join(": ") }
 }

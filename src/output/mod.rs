@@ -41,9 +41,5 @@ pub fn printable(text: &str) -> String {
 /// `1 state`, `12,345 states`.
 pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     let count = count.try_into().unwrap_or(u64::MAX);
-    format!(
-        "{} {noun}{}",
-        HumanCount(count),
-        if count == 1 { "" } else { "s" }
-    )
+    format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
 }

@@ -14,9 +14,7 @@ const QUIET: Duration = Duration::from_millis(300);
 pub fn watched(search: &Search, subject: &str) -> Search {
     let style =
         ProgressStyle::with_template("  {elapsed:>4} {wide_msg}").expect("it is well formed");
-    let line = ProgressBar::new_spinner()
-        .with_style(style)
-        .with_finish(ProgressFinish::AndClear);
+    let line = ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear);
     let mut search = search.clone();
     if !line.is_hidden() {
         let subject = printable(subject);
@@ -31,12 +29,7 @@ pub fn watched(search: &Search, subject: &str) -> Search {
 
 fn describe(progress: Progress, elapsed: Duration) -> String {
     let rate = |count: u64| HumanCount((count as f64 / elapsed.as_secs_f64()) as u64);
-    let Progress {
-        states,
-        depth,
-        memory,
-        executions,
-    } = progress;
+    let Progress { states, depth, memory, executions } = progress;
     if states == 0 {
         return format!("{}, {}/s", counted(executions, "run"), rate(executions));
     }

@@ -25,10 +25,7 @@ pub fn verdict(outcome: &Outcome) -> String {
     let found = match &report.verdict {
         Verdict::Violation(found) => {
             let steps = counted(outcome.failures[0].recording.trace.steps.len(), "step");
-            let seed = found
-                .seed
-                .map(|seed| format!(" of seed {seed}"))
-                .unwrap_or_default();
+            let seed = found.seed.map(|seed| format!(" of seed {seed}")).unwrap_or_default();
             format!("violation of {} after {steps}{seed}", found.property)
         }
         Verdict::Verified => format!("verified{}", work(" in ", report)),
@@ -51,20 +48,10 @@ pub fn verdict(outcome: &Outcome) -> String {
 }
 
 fn work(preposition: &str, report: &Report) -> String {
-    let amounts = [
-        (report.states, "state"),
-        (report.executions, "run"),
-        (report.steps, "step"),
-    ];
-    let amounts: Vec<String> = amounts
-        .iter()
-        .filter_map(|&(count, noun)| Some(counted(count?, noun)))
-        .collect();
-    if amounts.is_empty() {
-        String::new()
-    } else {
-        format!("{preposition}{}", amounts.join(", "))
-    }
+    let amounts = [(report.states, "state"), (report.executions, "run"), (report.steps, "step")];
+    let amounts: Vec<String> =
+        amounts.iter().filter_map(|&(count, noun)| Some(counted(count?, noun))).collect();
+    if amounts.is_empty() { String::new() } else { format!("{preposition}{}", amounts.join(", ")) }
 }
 
 /// The engine's remarks, and what to try if it gave up.
@@ -78,13 +65,7 @@ pub fn remarks(outcome: &Outcome) -> Vec<String> {
         }
         _ => None,
     };
-    outcome
-        .report
-        .remarks
-        .iter()
-        .cloned()
-        .chain(advice.map(str::to_owned))
-        .collect()
+    outcome.report.remarks.iter().cloned().chain(advice.map(str::to_owned)).collect()
 }
 
 /// The witnesses and costs of a search that passed.
@@ -95,15 +76,9 @@ pub fn findings(outcome: &Outcome) -> Vec<String> {
         .filter(|&(_, &amount)| amount > 0)
         .map(|(name, &amount)| format!("{name} {}", HumanCount(amount)));
     let lists = [
-        (
-            "reached".to_owned(),
-            findings.witnesses.iter().cloned().collect(),
-        ),
+        ("reached".to_owned(), findings.witnesses.iter().cloned().collect()),
         ("never reached".to_owned(), outcome.unreached.clone()),
-        (
-            format!("cost of {}", counted(runs, "run")),
-            costs.collect::<Vec<_>>(),
-        ),
+        (format!("cost of {}", counted(runs, "run")), costs.collect::<Vec<_>>()),
     ];
     (lists.iter().filter(|(_, items)| !items.is_empty()))
         .map(|(label, items)| format!("{label}: {}", items.join(", ")))
@@ -125,11 +100,7 @@ pub fn missed_steps(outcome: &Outcome, missed: &[(Site, &str)]) -> Vec<String> {
         }
     }
     let whole = |(file, steps)| {
-        format!(
-            "  nothing in {} ({})",
-            portable_path(file),
-            counted(steps, "step")
-        )
+        format!("  nothing in {} ({})", portable_path(file), counted(steps, "step"))
     };
     lines.extend(unentered.into_iter().map(whole));
     lines

@@ -41,10 +41,7 @@ impl Recording {
     fn follow(&self, model: &Model) -> Trace {
         let mut schedule = self.schedule.clone();
         let actors = model.actors().len();
-        let Some(stranger) = schedule
-            .decisions
-            .iter()
-            .position(|it| it.actor.index() >= actors)
+        let Some(stranger) = schedule.decisions.iter().position(|it| it.actor.index() >= actors)
         else {
             return portable_trace(model, &schedule);
         };
@@ -62,11 +59,7 @@ impl Recording {
 fn first_difference(recorded: &Trace, replayed: &Trace) -> Option<Divergence> {
     (0..=recorded.steps.len()).find_map(|index| {
         let (recorded, replayed) = (describe(recorded, index), describe(replayed, index));
-        (recorded != replayed).then_some(Divergence {
-            step: index + 1,
-            recorded,
-            replayed,
-        })
+        (recorded != replayed).then_some(Divergence { step: index + 1, recorded, replayed })
     })
 }
 
@@ -81,15 +74,7 @@ fn describe(trace: &Trace, index: usize) -> String {
 
 fn describe_step(trace: &Trace, step: &TraceStep) -> String {
     let notes = step.notes.iter().map(|note| note.text.clone());
-    let writes = step
-        .writes
-        .iter()
-        .map(|it| format!("{} = {}", it.cell, it.value));
+    let writes = step.writes.iter().map(|it| format!("{} = {}", it.cell, it.value));
     let headline = format!("{} {}", trace.actors[step.actor.index()], step.text);
-    [headline]
-        .into_iter()
-        .chain(notes)
-        .chain(writes)
-        .collect::<Vec<_>>()
-        .join("; ")
+    [headline].into_iter().chain(notes).chain(writes).collect::<Vec<_>>().join("; ")
 }

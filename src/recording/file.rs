@@ -39,9 +39,7 @@ impl Recording {
             serde_json::error::Category::Eof => {
                 BadInput::new(format!("the recording is cut off: {error}"))
             }
-            _ => BadInput::new(format!(
-                "this is not a recording, or a damaged one: {error}"
-            )),
+            _ => BadInput::new(format!("this is not a recording, or a damaged one: {error}")),
         };
         let Header { format } = serde_json::from_str(text).map_err(refuse)?;
         if format != FORMAT {
@@ -66,10 +64,7 @@ impl Recording {
         let mut actors = (steps.iter().map(|step| step.actor))
             .chain(violation.cycle.iter().copied())
             .chain(waiters.flat_map(|it| it.holder.into_iter().chain([it.actor])));
-        let mut loops = violation
-            .loop_start
-            .into_iter()
-            .chain(self.schedule.loop_start);
+        let mut loops = violation.loop_start.into_iter().chain(self.schedule.loop_start);
         if actors.any(|actor| actor.index() >= self.trace.actors.len()) {
             Some("it mentions an actor that it does not list")
         } else if loops.any(|start| start > steps.len()) {
@@ -108,23 +103,12 @@ impl Recording {
     /// If the file system refuses.
     pub fn write_into(&self, folder: &Path, stem: &str) -> io::Result<PathBuf> {
         let mut hasher = DefaultHasher::new();
-        let unseeded = crate::scenario::Scenario {
-            seed: None,
-            ..self.scenario.clone()
-        };
+        let unseeded = crate::scenario::Scenario { seed: None, ..self.scenario.clone() };
         (unseeded.to_toml(), self.cause()).hash(&mut hasher);
         let words = [stem, self.case.as_deref().unwrap_or_default()].join("-");
-        let words = words
-            .split(|c: char| !c.is_ascii_alphanumeric())
-            .filter(|it| !it.is_empty());
-        let name: String = words
-            .flat_map(|word| word.chars().chain(['-']))
-            .take(100)
-            .collect();
-        let path = folder.join(format!(
-            "{name}{:012x}.recording.json",
-            hasher.finish() >> 16
-        ));
+        let words = words.split(|c: char| !c.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
+        let name: String = words.flat_map(|word| word.chars().chain(['-'])).take(100).collect();
+        let path = folder.join(format!("{name}{:012x}.recording.json", hasher.finish() >> 16));
         write_atomically(&path, &self.to_json())?;
         Ok(path)
     }
@@ -133,9 +117,7 @@ impl Recording {
 /// Copies `path` to the first free one of `path.1`, `path.2` and so on.
 fn keep_copy(path: &Path) -> io::Result<PathBuf> {
     let mut names = (1_u32..).map(|number| path.with_added_extension(number.to_string()));
-    let free = names
-        .find(|name| !name.exists())
-        .expect("the numbers outlast any folder");
+    let free = names.find(|name| !name.exists()).expect("the numbers outlast any folder");
     fs::copy(path, &free)?;
     Ok(free)
 }
@@ -146,10 +128,7 @@ pub(crate) fn write_atomically(path: &Path, text: &str) -> io::Result<()> {
     if path.exists() && !path.is_file() {
         return fs::write(path, text);
     }
-    let folder = path
-        .parent()
-        .filter(|it| *it != Path::new(""))
-        .unwrap_or(Path::new("."));
+    let folder = path.parent().filter(|it| *it != Path::new("")).unwrap_or(Path::new("."));
     fs::create_dir_all(folder)?;
     let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
     file.write_all(text.as_bytes())?;

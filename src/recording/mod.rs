@@ -52,12 +52,7 @@ impl Recording {
             engine,
             seed,
             // The range of seeds that led here, and what a pass must reach, are no part of the failure.
-            scenario: Scenario {
-                seed,
-                runs: None,
-                reach: None,
-                ..case.to_scenario()
-            },
+            scenario: Scenario { seed, runs: None, reach: None, ..case.to_scenario() },
             trace,
             schedule,
         }
@@ -81,12 +76,7 @@ impl Recording {
 
     /// What it has in common with other runs into the same bug.
     pub fn cause(&self) -> Cause {
-        let Violation {
-            property,
-            waiters,
-            loop_start,
-            ..
-        } = self.violation();
+        let Violation { property, waiters, loop_start, .. } = self.violation();
         let steps = &self.trace.steps;
         let sources: Vec<&Source> = if waiters.is_empty() {
             let first = loop_start.unwrap_or(steps.len().saturating_sub(1));
@@ -96,10 +86,7 @@ impl Recording {
         };
         Cause {
             property: property.clone(),
-            sites: sources
-                .iter()
-                .map(|it| (it.file.clone(), it.line))
-                .collect(),
+            sites: sources.iter().map(|it| (it.file.clone(), it.line)).collect(),
         }
     }
 }
@@ -127,15 +114,10 @@ fn portable_trace(model: &Model, schedule: &Schedule) -> Trace {
     let make_portable = |source: &mut Source| source.file = portable_path(&source.file);
     for step in &mut trace.steps {
         make_portable(&mut step.source);
-        step.notes
-            .iter_mut()
-            .for_each(|note| make_portable(&mut note.source));
+        step.notes.iter_mut().for_each(|note| make_portable(&mut note.source));
     }
     if let Ending::Violation(violation) = &mut trace.ending {
-        violation
-            .waiters
-            .iter_mut()
-            .for_each(|waiter| make_portable(&mut waiter.source));
+        violation.waiters.iter_mut().for_each(|waiter| make_portable(&mut waiter.source));
     }
     trace
 }
@@ -164,10 +146,7 @@ mod tests {
 
     #[test]
     fn source_paths_say_nothing_of_the_machine() {
-        assert_eq!(
-            portable_path("models/src/openj9/gc.rs"),
-            "models/src/openj9/gc.rs"
-        );
+        assert_eq!(portable_path("models/src/openj9/gc.rs"), "models/src/openj9/gc.rs");
         assert_eq!(
             portable_path("/home/me/.cargo/registry/src/index/vmrace-models-0.1.0/src/gc.rs"),
             "vmrace-models-0.1.0/src/gc.rs"

@@ -39,11 +39,7 @@ impl ScenarioFile {
             BadInput::from(reword(error.message(), text.get(span.start..)))
                 .in_text(label, text, span)
         })?;
-        Ok(Self {
-            label: label.to_owned(),
-            text: text.to_owned(),
-            scenario,
-        })
+        Ok(Self { label: label.to_owned(), text: text.to_owned(), scenario })
     }
 
     /// Its path, as results show it.

@@ -23,10 +23,7 @@ pub(crate) struct Found {
 
 /// The scenarios at `paths`; those of a folder come in the order of their names.
 pub(crate) fn find(paths: &[PathBuf]) -> Vec<Found> {
-    let at = |path: &PathBuf| match path
-        .to_str()
-        .and_then(|it| it.strip_prefix(shipped::PREFIX))
-    {
+    let at = |path: &PathBuf| match path.to_str().and_then(|it| it.strip_prefix(shipped::PREFIX)) {
         Some(name) => shipped::find(name),
         None if path.is_dir() => in_folder(path),
         None => vec![read(path, Mention::Named)],
@@ -35,11 +32,7 @@ pub(crate) fn find(paths: &[PathBuf]) -> Vec<Found> {
 }
 
 fn read(path: &Path, mention: Mention) -> Found {
-    Found {
-        label: path.display().to_string(),
-        mention,
-        file: ScenarioFile::read(path),
-    }
+    Found { label: path.display().to_string(), mention, file: ScenarioFile::read(path) }
 }
 
 fn in_folder(folder: &Path) -> Vec<Found> {

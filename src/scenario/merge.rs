@@ -16,13 +16,8 @@ impl Scenario {
     /// for something that could only pass vacuously.
     pub fn cases(&self, catalog: &Catalog, overrides: &Overrides) -> Result<Vec<Case>, InputError> {
         let runtime = (catalog.find(&self.model)).map_err(|it| it.at(Location::of("model")))?;
-        let merge = |variation, place| Merge {
-            scenario: self,
-            variation,
-            place,
-            overrides,
-            runtime,
-        };
+        let merge =
+            |variation, place| Merge { scenario: self, variation, place, overrides, runtime };
         // The file's own keys are checked even where every case has its own.
         let plain = Variation::default();
         merge(&plain, None).check_names()?;
@@ -58,10 +53,7 @@ macro_rules! written {
     ($merge:expr, $key:ident) => {
         match (&$merge.variation.$key, &$merge.place) {
             (Some(value), Some(case)) => (Some(value), case.join(stringify!($key))),
-            _ => (
-                $merge.scenario.$key.as_ref(),
-                Location::of(stringify!($key)),
-            ),
+            _ => ($merge.scenario.$key.as_ref(), Location::of(stringify!($key))),
         }
     };
 }
@@ -89,11 +81,7 @@ impl Merge<'_> {
             revisions: self.revisions()?,
             threads: self.scenario.threads.clone(),
             memory: (overrides.memory.or(written!(self, memory).0.copied())).unwrap_or(Memory::Sc),
-            reach: written!(self, reach)
-                .0
-                .filter(|_| owns_reach)
-                .cloned()
-                .unwrap_or_default(),
+            reach: written!(self, reach).0.filter(|_| owns_reach).cloned().unwrap_or_default(),
             suspected: fails && written!(self, suspected).0 == Some(&true),
             engines: self.engines()?,
             seed: (overrides.seed.or(written!(self, seed).0.copied())).unwrap_or(0),
@@ -134,16 +122,9 @@ impl Merge<'_> {
         }
         let known = |(index, name): (usize, &String)| {
             let property = look_up("property", name, self.properties(), |it| it);
-            property
-                .map(str::to_owned)
-                .map_err(|it| it.at(place.join(index)))
+            property.map(str::to_owned).map_err(|it| it.at(place.join(index)))
         };
-        names
-            .iter()
-            .enumerate()
-            .map(known)
-            .collect::<Result<_, _>>()
-            .map(Some)
+        names.iter().enumerate().map(known).collect::<Result<_, _>>().map(Some)
     }
 
     fn engines(&self) -> Result<Option<Vec<Engine>>, InputError> {

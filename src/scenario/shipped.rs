@@ -30,11 +30,7 @@ impl Shipped {
     }
 
     fn found(self, mention: Mention) -> Found {
-        Found {
-            label: self.label(),
-            mention,
-            file: self.read(),
-        }
+        Found { label: self.label(), mention, file: self.read() }
     }
 }
 
@@ -60,10 +56,7 @@ pub(super) fn find(name: &str) -> Vec<Found> {
         .filter(|it| it.path.starts_with(name))
         .partition(|it| it.path == Path::new(name));
     if !within.is_empty() {
-        return within
-            .iter()
-            .map(|it| it.found(Mention::InFolder))
-            .collect();
+        return within.iter().map(|it| it.found(Mention::InFolder)).collect();
     }
     let has_name = |it: &Shipped| it.path.to_string_lossy().contains(name);
     let matches: Vec<Shipped> = all.iter().copied().filter(has_name).collect();

@@ -33,10 +33,9 @@ pub(super) fn reword(message: &str, rest: Option<&str>) -> InputError {
             error.help("there can be several, so write it in double brackets")
         }
         // Text pasted from a web page has spaces and quotes that only look like plain ones.
-        Some(c) if !c.is_ascii() => error.help(format!(
-            "this is U+{:04X}; use plain spaces and quotes",
-            u32::from(c)
-        )),
+        Some(c) if !c.is_ascii() => {
+            error.help(format!("this is U+{:04X}; use plain spaces and quotes", u32::from(c)))
+        }
         _ => error,
     }
 }

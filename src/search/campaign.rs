@@ -49,10 +49,9 @@ impl FromStr for Shard {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let number = |text: &str| text.trim().parse::<u32>().ok();
         match text.split_once('/').map(|(i, n)| (number(i), number(n))) {
-            Some((Some(i), Some(count))) if (1..=count).contains(&i) => Ok(Self {
-                index: i - 1,
-                count,
-            }),
+            Some((Some(i), Some(count))) if (1..=count).contains(&i) => {
+                Ok(Self { index: i - 1, count })
+            }
             _ => Err("write I/N, with I from 1 to N"),
         }
     }
@@ -93,10 +92,7 @@ impl Campaign<'_> {
             for stretch in stretches {
                 totals.add(stretch, &mut on_new_cause);
                 if let Some(listener) = &self.search.budget.on_progress {
-                    listener(Progress {
-                        executions: totals.runs,
-                        ..Progress::default()
-                    });
+                    listener(Progress { executions: totals.runs, ..Progress::default() });
                 }
             }
         });
@@ -124,18 +120,12 @@ impl Campaign<'_> {
     }
 
     fn stretch(&self, runs: Range<u64>, started: Instant) -> Stretch {
-        let mut search = Search {
-            jobs: NonZeroUsize::MIN,
-            ..self.search.clone()
-        };
+        let mut search = Search { jobs: NonZeroUsize::MIN, ..self.search.clone() };
         let time = self.duration.into_iter().chain(search.budget.time).min();
         search.budget.time = time.map(|time| time.saturating_sub(started.elapsed()));
         search.budget.on_progress = None;
         let mut part = self.case.clone();
-        (part.seed, part.runs) = (
-            self.case.seed.wrapping_add(runs.start),
-            runs.end - runs.start,
-        );
+        (part.seed, part.runs) = (self.case.seed.wrapping_add(runs.start), runs.end - runs.start);
         let report = search.report(&part, self.model);
         let recording = match &report.verdict {
             Verdict::Violation(found) => {
@@ -147,30 +137,19 @@ impl Campaign<'_> {
             Verdict::NoViolation => part.runs,
             _ => report.executions.unwrap_or(0).clamp(1, part.runs),
         };
-        Stretch {
-            last: runs.start + tried - 1,
-            report,
-            recording,
-        }
+        Stretch { last: runs.start + tried - 1, report, recording }
     }
 
     fn conclude(&self, totals: Totals) -> Outcome {
         let mut found: Vec<Earliest> = totals.causes.into_values().collect();
-        let is_expected = |it: &Earliest| {
-            self.case
-                .expect
-                .is_violation_of(it.failure.recording.property())
-        };
+        let is_expected =
+            |it: &Earliest| self.case.expect.is_violation_of(it.failure.recording.property());
         // A surprise must decide the verdict, even if an expected violation came before it.
         found.sort_by_key(|it| (is_expected(it), it.run));
-        let in_time = self
-            .duration
-            .is_some_and(|it| self.search.budget.time.is_none_or(|max| it <= max));
+        let in_time =
+            self.duration.is_some_and(|it| self.search.budget.time.is_none_or(|max| it <= max));
         let is_late = totals.timed_out && !(in_time && totals.runs > 0);
-        let gave_up = totals
-            .gave_up
-            .map(|(_, reason)| reason)
-            .or(is_late.then_some(GaveUp::Time));
+        let gave_up = totals.gave_up.map(|(_, reason)| reason).or(is_late.then_some(GaveUp::Time));
         let verdict = match (found.first(), gave_up) {
             (Some(first), _) => first.verdict.clone(),
             (None, Some(reason)) => Verdict::Incomplete(reason),
@@ -185,10 +164,7 @@ impl Campaign<'_> {
 }
 
 fn is_cut_short(verdict: &Verdict) -> bool {
-    matches!(
-        verdict,
-        Verdict::Incomplete(GaveUp::Time | GaveUp::Interrupted)
-    )
+    matches!(verdict, Verdict::Incomplete(GaveUp::Time | GaveUp::Interrupted))
 }
 
 /// The first run with some cause. Threads may meet later ones sooner.
@@ -211,11 +187,7 @@ struct Totals {
 
 impl Totals {
     fn add(&mut self, stretch: Stretch, on_new_cause: &mut impl FnMut(&Recording)) {
-        let Stretch {
-            last: run,
-            report,
-            recording,
-        } = stretch;
+        let Stretch { last: run, report, recording } = stretch;
         let unfinished = u64::from(is_cut_short(&report.verdict));
         self.runs += report.executions.unwrap_or(0).saturating_sub(unfinished);
         self.steps += report.steps.unwrap_or(0);
@@ -232,11 +204,7 @@ impl Totals {
         match self.causes.entry(recording.cause()) {
             Entry::Vacant(entry) => {
                 on_new_cause(&recording);
-                entry.insert(Earliest {
-                    run,
-                    verdict,
-                    failure: Failure::new(recording),
-                });
+                entry.insert(Earliest { run, verdict, failure: Failure::new(recording) });
             }
             Entry::Occupied(entry) => {
                 let known = entry.into_mut();

@@ -46,11 +46,7 @@ impl Baseline {
 
     /// The known steps of its model that `outcome` did not reach, each with its label.
     pub fn missed_by(&self, outcome: &Outcome) -> Vec<(Site, &'static str)> {
-        let known = self
-            .0
-            .get(&outcome.case.model)
-            .into_iter()
-            .flat_map(|it| &it.steps);
+        let known = self.0.get(&outcome.case.model).into_iter().flat_map(|it| &it.steps);
         known
             .filter(|(site, _)| !outcome.report.findings.steps.contains_key(site))
             .map(|(&site, &label)| (site, label))

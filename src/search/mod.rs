@@ -58,12 +58,7 @@ impl Search {
         let report = self.report(case, model);
         let failures = match &report.verdict {
             Verdict::Violation(found) => {
-                vec![Failure::new(Recording::new(
-                    case,
-                    self.engine,
-                    model,
-                    found,
-                ))]
+                vec![Failure::new(Recording::new(case, self.engine, model, found))]
             }
             _ => Vec::new(),
         };
@@ -78,13 +73,7 @@ impl Search {
             Engine::Shuttle => engine::simulate_with_shuttle(model, &self.sampling(case)),
             Engine::Loom => {
                 let (preemption_bound, budget) = (self.preemptions, self.budget.clone());
-                engine::check_with_loom(
-                    model,
-                    &LoomSearch {
-                        preemption_bound,
-                        budget,
-                    },
-                )
+                engine::check_with_loom(model, &LoomSearch { preemption_bound, budget })
             }
         }
     }

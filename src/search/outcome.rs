@@ -44,11 +44,7 @@ pub struct Failure {
 
 impl Failure {
     pub(super) fn new(recording: Recording) -> Self {
-        Self {
-            recording,
-            count: 1,
-            saved: None,
-        }
+        Self { recording, count: 1, saved: None }
     }
 }
 
@@ -80,21 +76,12 @@ impl Outcome {
         report.remarks.extend(remarks);
         let mut unreached = model.witnesses().to_vec();
         unreached.retain(|witness| !report.findings.witnesses.contains(witness));
-        Self {
-            case: case.clone(),
-            engine,
-            report,
-            failures,
-            unreached,
-        }
+        Self { case: case.clone(), engine, report, failures, unreached }
     }
 
     /// Whether the search ran to its end without a violation.
     pub fn passed(&self) -> bool {
-        matches!(
-            self.report.verdict,
-            Verdict::Verified | Verdict::NoViolation
-        )
+        matches!(self.report.verdict, Verdict::Verified | Verdict::NoViolation)
     }
 
     /// The witnesses that `reach` asks for and no step reached.
@@ -102,11 +89,7 @@ impl Outcome {
         let wanted = |witness: &&str| {
             (self.case.reach.iter()).any(|name| name.trim().eq_ignore_ascii_case(witness))
         };
-        self.unreached
-            .iter()
-            .map(String::as_str)
-            .filter(wanted)
-            .collect()
+        self.unreached.iter().map(String::as_str).filter(wanted).collect()
     }
 
     /// Whether the verdict is the one that the case expects.
@@ -117,10 +100,6 @@ impl Outcome {
             (_, Expectation::Violation(_)) => false,
             (_, Expectation::Pass) => self.missed_witnesses().is_empty(),
         };
-        if as_expected {
-            Status::AsExpected
-        } else {
-            Status::NotAsExpected
-        }
+        if as_expected { Status::AsExpected } else { Status::NotAsExpected }
     }
 }

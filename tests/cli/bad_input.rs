@@ -53,14 +53,9 @@ fn each_mistake_in_a_scenario_is_named_with_its_line() {
     for &(old, new, line, messages) in MISTAKES {
         assert!(RACE.contains(old), "{old}");
         sandbox.write("bad.toml", RACE.replacen(old, new, 1));
-        let ran = sandbox
-            .vmrace("check bad.toml")
-            .exits(2)
-            .complains(&format!("bad.toml:{line}:"));
+        let ran = sandbox.vmrace("check bad.toml").exits(2).complains(&format!("bad.toml:{line}:"));
         assert_eq!(ran.out, "");
-        messages
-            .iter()
-            .fold(ran, |ran, message| ran.complains(message));
+        messages.iter().fold(ran, |ran, message| ran.complains(message));
     }
 }
 
@@ -74,37 +69,16 @@ fn each_mistake_on_the_command_line_is_named() {
         ("check empty", "the folder has no scenario"),
         ("check huge.toml", "past the limit of 1 MB"),
         ("check shipped:nothing", "no shipped scenario"),
-        (
-            "check race.toml --set reclamation",
-            "write PROTOCOL=REVISION",
-        ),
-        (
-            "check race.toml --set reclamation=pr-16375",
-            "did you mean `pr-16374`?",
-        ),
+        ("check race.toml --set reclamation", "write PROTOCOL=REVISION"),
+        ("check race.toml --set reclamation=pr-16375", "did you mean `pr-16374`?"),
         ("check race.toml --expect passes", "did you mean `pass`?"),
         ("check race.toml --case after", "unknown case `after`"),
-        (
-            "check race.toml --preemptions 2",
-            "--preemptions is for loom",
-        ),
-        (
-            "check race.toml --engine shuttle",
-            "possible values: checker, loom",
-        ),
+        ("check race.toml --preemptions 2", "--preemptions is for loom"),
+        ("check race.toml --engine shuttle", "possible values: checker, loom"),
         ("check race.toml --jobs 0", "--jobs"),
-        (
-            "check race.toml fixed.toml --record r.json",
-            "--record is for one scenario",
-        ),
-        (
-            "check race.toml --record race.toml",
-            "--record names a scenario file",
-        ),
-        (
-            "check race.toml --record race.toml/r.json",
-            "cannot write race.toml/r.json",
-        ),
+        ("check race.toml fixed.toml --record r.json", "--record is for one scenario"),
+        ("check race.toml --record race.toml", "--record names a scenario file"),
+        ("check race.toml --record race.toml/r.json", "cannot write race.toml/r.json"),
         ("run race.toml --runs 0", "--runs"),
         ("run race.toml --shard 0/4", "with I from 1 to N"),
         ("replay race.toml", "this is not a recording"),

@@ -11,30 +11,18 @@ use walkdir::WalkDir;
 fn corpus() -> impl Iterator<Item = (String, Case, Model)> {
     let entries = WalkDir::new("scenarios").sort_by_file_name().into_iter();
     let paths = entries.map(|entry| entry.unwrap().into_path());
-    paths
-        .filter(|path| path.extension().is_some_and(|it| it == "toml"))
-        .flat_map(|path| {
-            let file = ScenarioFile::read(path).unwrap();
-            file.cases(&catalog(), &Overrides::default())
-                .unwrap()
-                .into_iter()
-                .map(move |case| {
-                    let label = format!(
-                        "{} {}",
-                        file.label(),
-                        case.name.as_deref().unwrap_or_default()
-                    );
-                    let model = case.build(&catalog()).unwrap();
-                    (label, case, model)
-                })
+    paths.filter(|path| path.extension().is_some_and(|it| it == "toml")).flat_map(|path| {
+        let file = ScenarioFile::read(path).unwrap();
+        file.cases(&catalog(), &Overrides::default()).unwrap().into_iter().map(move |case| {
+            let label = format!("{} {}", file.label(), case.name.as_deref().unwrap_or_default());
+            let model = case.build(&catalog()).unwrap();
+            (label, case, model)
         })
+    })
 }
 
 fn on_one_core(engine: Engine) -> Search {
-    Search {
-        jobs: NonZeroUsize::MIN,
-        ..Search::new(engine)
-    }
+    Search { jobs: NonZeroUsize::MIN, ..Search::new(engine) }
 }
 
 /// Asserts that `search` finds nothing `wrong` with any case that suits its engine, and gives
@@ -48,13 +36,9 @@ fn survey(search: &Search, adjust: fn(&mut Case), wrong: fn(&Outcome) -> bool) -
         statuses.push(outcome.status());
         if wrong(&outcome) {
             let verdict = &outcome.report.verdict;
-            let found = verdict
-                .broken_property()
-                .map_or_else(|| format!("{verdict:?}"), str::to_owned);
-            faults.push(format!(
-                "{label}: {found}, missing {:?}",
-                outcome.missed_witnesses()
-            ));
+            let found =
+                verdict.broken_property().map_or_else(|| format!("{verdict:?}"), str::to_owned);
+            faults.push(format!("{label}: {found}, missing {:?}", outcome.missed_witnesses()));
         }
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
@@ -71,15 +55,8 @@ fn is_not_as_expected(outcome: &Outcome) -> bool {
 fn assert_same_verdicts(mut search: Search) {
     search.budget.states = Some(100_000);
     let statuses = survey(&search, |_| {}, |it| it.status() == Status::NotAsExpected);
-    let finished = statuses
-        .iter()
-        .filter(|&&status| status == Status::AsExpected)
-        .count();
-    assert!(
-        finished * 4 >= statuses.len() * 3,
-        "only {finished} of {} finished",
-        statuses.len()
-    );
+    let finished = statuses.iter().filter(|&&status| status == Status::AsExpected).count();
+    assert!(finished * 4 >= statuses.len() * 3, "only {finished} of {} finished", statuses.len());
 }
 
 #[test]
@@ -132,10 +109,7 @@ fn every_property_is_listed_by_its_runtime_and_broken_by_some_case() {
         for (label, case, model) in corpus().filter(|(_, case, _)| case.model == runtime.name()) {
             unbroken.retain(|property| !case.expect.is_violation_of(property));
             for property in model.properties() {
-                assert!(
-                    listed.iter().any(|it| it.name == property),
-                    "{label}: {property}"
-                );
+                assert!(listed.iter().any(|it| it.name == property), "{label}: {property}");
             }
         }
         unbroken.retain(|&property| property != vmrace::sim::DEADLOCK);

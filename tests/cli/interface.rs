@@ -8,18 +8,10 @@ use std::fs;
 fn list_shows_all_that_the_reader_accepts() {
     let listed = Sandbox::new().vmrace("list").exits(0).out;
     for runtime in vmrace::models::catalog().runtimes() {
-        let revisions = runtime
-            .protocols()
-            .into_iter()
-            .flat_map(|protocol| protocol.revisions);
+        let revisions = runtime.protocols().into_iter().flat_map(|protocol| protocol.revisions);
         let names = (revisions.map(|revision| revision.name))
             .chain(runtime.operations().into_iter().map(|usage| usage.syntax))
-            .chain(
-                runtime
-                    .all_properties()
-                    .into_iter()
-                    .map(|property| property.name),
-            );
+            .chain(runtime.all_properties().into_iter().map(|property| property.name));
         for name in names {
             assert!(listed.contains(&format!("\n  {name} ")), "{name}");
         }
@@ -36,23 +28,15 @@ fn shipped_scenarios_run_and_are_written_out_away_from_the_checkout() {
         .says("violation of no-freed-frame")
         .says("verified");
     sandbox.vmrace("shipped --write copy").exits(0);
-    let names: Vec<&str> = listed
-        .lines()
-        .map(|line| &line.split(' ').next().unwrap()[8..])
-        .collect();
+    let names: Vec<&str> =
+        listed.lines().map(|line| &line.split(' ').next().unwrap()[8..]).collect();
     for name in &names {
         let original = format!("{}/scenarios/{name}", env!("CARGO_MANIFEST_DIR"));
-        assert_eq!(
-            sandbox.read(&format!("copy/{name}")),
-            fs::read_to_string(original).unwrap()
-        );
+        assert_eq!(sandbox.read(&format!("copy/{name}")), fs::read_to_string(original).unwrap());
     }
     let edited = format!("copy/{}", names[0]);
     sandbox.write(&edited, "# mine");
-    sandbox
-        .vmrace("shipped --write copy")
-        .exits(2)
-        .complains("nothing was written");
+    sandbox.vmrace("shipped --write copy").exits(2).complains("nothing was written");
     assert_eq!(sandbox.read(&edited), "# mine");
 }
 
@@ -60,16 +44,9 @@ fn shipped_scenarios_run_and_are_written_out_away_from_the_checkout() {
 fn junit_has_every_kind_of_result_and_keeps_markup_as_text() {
     let sandbox = Sandbox::new();
     let markup = "</testcase><b a='1'>&amp; ]]> <!--";
-    let titled = RACE.replace(
-        "A parked virtual thread returns into reclaimed code",
-        markup,
-    );
-    sandbox.write(
-        "all/a.toml",
-        titled
-            .replace("no-freed-frame", "pass")
-            .replace("A.m", "A.<init>"),
-    );
+    let titled = RACE.replace("A parked virtual thread returns into reclaimed code", markup);
+    sandbox
+        .write("all/a.toml", titled.replace("no-freed-frame", "pass").replace("A.m", "A.<init>"));
     sandbox.write("all/b.toml", fixed());
     sandbox.write("all/c.toml", format!("engines = ['run']\n{RACE}"));
     sandbox.write("all/d.toml", format!("\"{markup}\" = 1"));
@@ -78,21 +55,14 @@ fn junit_has_every_kind_of_result_and_keeps_markup_as_text() {
     assert!(!xml.contains("<b ") && !xml.contains("<init>"), "{xml}");
     let report = Report::deserialize_from_str(&xml).unwrap();
     assert_eq!((report.tests, report.failures, report.errors), (4, 1, 1));
-    let suite = report
-        .test_suites
-        .iter()
-        .find(|it| it.name.as_str() == "all/a.toml")
-        .unwrap();
+    let suite = report.test_suites.iter().find(|it| it.name.as_str() == "all/a.toml").unwrap();
     assert_eq!(suite.test_cases[0].name.as_str(), markup);
 }
 
 #[test]
 fn a_title_cannot_steer_the_terminal_or_forge_a_line() {
     let sandbox = Sandbox::new();
-    sandbox.write(
-        "odd.toml",
-        fixed().replace("A parked", r"\u001b[2J\n  ok  forged"),
-    );
+    sandbox.write("odd.toml", fixed().replace("A parked", r"\u001b[2J\n  ok  forged"));
     let ran = Ran::of(sandbox.command("check odd.toml").env("CLICOLOR_FORCE", "1"));
     ran.exits(0).says(r"\u{1b}[2J\n  ok  forged");
 }
@@ -102,9 +72,7 @@ fn colour_is_for_terminals_that_want_it() {
     let sandbox = Sandbox::new();
     let is_coloured = |variables: &[&str]| {
         let variables = variables.iter().map(|name| (name, "1"));
-        Ran::of(sandbox.command("check race.toml").envs(variables))
-            .out
-            .contains('\u{1b}')
+        Ran::of(sandbox.command("check race.toml").envs(variables)).out.contains('\u{1b}')
     };
     assert!(!is_coloured(&[]));
     assert!(is_coloured(&["CLICOLOR_FORCE"]));
@@ -115,21 +83,10 @@ fn colour_is_for_terminals_that_want_it() {
 fn a_closed_pipe_ends_the_command_quietly() {
     let sandbox = Sandbox::new();
     sandbox.vmrace("check race.toml --record r.json");
-    for command in [
-        "check race.toml",
-        "run . --json",
-        "replay r.json",
-        "list",
-        "completions zsh",
-    ] {
+    for command in ["check race.toml", "run . --json", "replay r.json", "list", "completions zsh"] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
-        assert_eq!(
-            Ran::of(sandbox.command(command).stdout(writer))
-                .exits(141)
-                .err,
-            ""
-        );
+        assert_eq!(Ran::of(sandbox.command(command).stdout(writer)).exits(141).err, "");
     }
 }
 
@@ -137,15 +94,9 @@ fn a_closed_pipe_ends_the_command_quietly() {
 fn help_has_examples_and_completions_have_options() {
     let sandbox = Sandbox::new();
     for command in ["", "check", "run", "replay", "mutate"] {
-        sandbox
-            .vmrace(&format!("{command} --help"))
-            .exits(0)
-            .says("Examples:");
+        sandbox.vmrace(&format!("{command} --help")).exits(0).says("Examples:");
     }
-    sandbox
-        .vmrace("completions bash")
-        .exits(0)
-        .says("--no-reduction");
+    sandbox.vmrace("completions bash").exits(0).says("--no-reduction");
 }
 
 #[test]
@@ -153,10 +104,7 @@ fn coverage_names_what_a_workload_leaves_out() {
     let sandbox = Sandbox::new();
     sandbox.write("idle.toml", fixed().replace(", \"gc global\"", ""));
     let missed = |file: &str| {
-        let line = sandbox
-            .vmrace(&format!("check {file} --coverage --json"))
-            .exits(0)
-            .line();
+        let line = sandbox.vmrace(&format!("check {file} --coverage --json")).exits(0).line();
         line["unreached_steps"].as_array().unwrap().clone()
     };
     let (idle, collecting) = (missed("idle.toml"), missed("fixed.toml"));
@@ -166,15 +114,8 @@ fn coverage_names_what_a_workload_leaves_out() {
 
 #[test]
 fn mutate_finds_a_step_that_keeps_frames_from_being_freed() {
-    let mutants = Sandbox::new()
-        .vmrace("mutate fixed.toml --json --jobs 1")
-        .lines();
-    assert!(
-        mutants
-            .iter()
-            .any(|mutant| mutant["property"] == "no-freed-frame"),
-        "{mutants:?}"
-    );
+    let mutants = Sandbox::new().vmrace("mutate fixed.toml --json --jobs 1").lines();
+    assert!(mutants.iter().any(|mutant| mutant["property"] == "no-freed-frame"), "{mutants:?}");
 }
 
 #[test]

@@ -69,12 +69,7 @@ impl Lock {
             }
         }
         me.ghost("enters", move |tx| {
-            ensure!(
-                tx,
-                self.exclusive,
-                !tx.get(self.inside),
-                "two threads are inside"
-            );
+            ensure!(tx, self.exclusive, !tx.get(self.inside), "two threads are inside");
             tx.set(self.inside, true);
             Ok(())
         })

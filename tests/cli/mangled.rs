@@ -44,11 +44,7 @@ fn mangled(text: String) -> impl Strategy<Value = String> {
 /// Reads, builds and briefly runs a scenario.
 fn try_scenario(text: &str) -> Result<(), BadInput> {
     let (file, catalog) = (ScenarioFile::parse("m.toml", text)?, catalog());
-    let brief = Overrides {
-        runs: Some(1),
-        steps: Some(300),
-        ..Overrides::default()
-    };
+    let brief = Overrides { runs: Some(1), steps: Some(300), ..Overrides::default() };
     for case in file.cases(&catalog, &brief)? {
         let model = case.build(&catalog).map_err(|error| file.blame(error))?;
         let verdict = Search::new(Engine::Run).report(&case, &model).verdict;
@@ -62,10 +58,7 @@ fn try_scenario(text: &str) -> Result<(), BadInput> {
 
 fn assert_read_or_explained(text: &str) {
     if let Err(error) = try_scenario(text) {
-        assert!(
-            !error.message().is_empty() && error.to_string().contains("m.toml"),
-            "{error}"
-        );
+        assert!(!error.message().is_empty() && error.to_string().contains("m.toml"), "{error}");
     }
 }
 
@@ -91,16 +84,11 @@ fn scenarios_of_random_operations() {
         };
         let spell =
             |syntax: &'static str| syntax.split(' ').map(operand).collect::<Vec<_>>().join(" ");
-        let operations: Vec<String> = runtime
-            .operations()
-            .iter()
-            .map(|it| spell(it.syntax))
-            .collect();
+        let operations: Vec<String> =
+            runtime.operations().iter().map(|it| spell(it.syntax)).collect();
         let choices: Vec<String> = (runtime.protocols().iter())
             .flat_map(|it| {
-                it.revisions
-                    .iter()
-                    .map(|revision| format!("{} = '{}'", it.key, revision.name))
+                it.revisions.iter().map(|revision| format!("{} = '{}'", it.key, revision.name))
             })
             .collect();
         let script = || vec(select(operations.clone()), 0..3);
@@ -151,28 +139,18 @@ fn recordings_with_a_wrong_value() {
     fn pointers(value: &Value, path: String) -> Vec<String> {
         let children: Vec<(String, &Value)> = match value {
             Value::Object(map) => map.iter().map(|(key, it)| (key.clone(), it)).collect(),
-            Value::Array(list) => list
-                .iter()
-                .enumerate()
-                .map(|(i, it)| (i.to_string(), it))
-                .collect(),
+            Value::Array(list) => {
+                list.iter().enumerate().map(|(i, it)| (i.to_string(), it)).collect()
+            }
             _ => Vec::new(),
         };
-        let below = children
-            .into_iter()
-            .flat_map(|(key, it)| pointers(it, format!("{path}/{key}")));
+        let below =
+            children.into_iter().flat_map(|(key, it)| pointers(it, format!("{path}/{key}")));
         below.chain([path.clone()]).collect()
     }
     let original: Value = serde_json::from_str(&recording()).unwrap();
-    let values = vec![
-        json!(0),
-        json!(1),
-        json!(u32::MAX),
-        json!(""),
-        json!("é"),
-        json!([]),
-        json!(null),
-    ];
+    let values =
+        vec![json!(0), json!(1), json!(u32::MAX), json!(""), json!("é"), json!([]), json!(null)];
     let edits = (select(pointers(&original, String::new())), select(values));
     let run = runner(700).run(&edits, |(pointer, value)| {
         let mut edited = original.clone();

@@ -28,10 +28,7 @@ name = "sound"
 
 fn cases(text: &str) -> [Case; 2] {
     let file = ScenarioFile::parse("lock.toml", text).unwrap();
-    file.cases(&catalog(), &Overrides::default())
-        .unwrap()
-        .try_into()
-        .unwrap()
+    file.cases(&catalog(), &Overrides::default()).unwrap().try_into().unwrap()
 }
 
 fn outcome(search: &Search, case: &Case) -> Outcome {
@@ -81,15 +78,10 @@ fn a_pass_that_misses_its_witness_is_not_as_expected() {
 fn mutation_says_what_each_protective_step_is_for() {
     let [_, sound] = cases(LOCK);
     let model = sound.build(&catalog()).unwrap();
-    let search = Search {
-        coverage: true,
-        ..Search::new(Engine::Check)
-    };
+    let search = Search { coverage: true, ..Search::new(Engine::Check) };
     let steps = search.report(&sound, &model).findings.protections;
-    let fates: Vec<_> = steps
-        .iter()
-        .map(|&it| (it.kind, search.mutate(&sound, &model, it)))
-        .collect();
+    let fates: Vec<_> =
+        steps.iter().map(|&it| (it.kind, search.mutate(&sound, &model, it))).collect();
     let caught = |property: &str| Fate::Caught(property.to_owned());
     assert_eq!(
         fates,
@@ -105,24 +97,17 @@ fn mutation_says_what_each_protective_step_is_for() {
 #[test]
 fn a_seed_gives_these_steps_whatever_the_jobs() {
     let [racy, _] = cases(LOCK);
-    for (strategy, seed, actors) in [
-        (Strategy::Random, 1000, "2222221020110"),
-        (Strategy::Pct, 0, ""),
-    ] {
+    for (strategy, seed, actors) in
+        [(Strategy::Random, 1000, "2222221020110"), (Strategy::Pct, 0, "")]
+    {
         for jobs in [1, 4] {
-            let search = Search {
-                jobs: NonZeroUsize::new(jobs).unwrap(),
-                ..Search::new(Engine::Run)
-            };
+            let search =
+                Search { jobs: NonZeroUsize::new(jobs).unwrap(), ..Search::new(Engine::Run) };
             let mut case = racy.clone();
             (case.strategy, case.seed) = (strategy, 1000);
             let recording = &outcome(&search, &case).failures[0].recording;
-            let order: String = recording
-                .trace
-                .steps
-                .iter()
-                .map(|it| it.actor.index().to_string())
-                .collect();
+            let order: String =
+                recording.trace.steps.iter().map(|it| it.actor.index().to_string()).collect();
             assert_eq!((recording.seed, &*order), (Some(seed), actors));
         }
     }
@@ -132,25 +117,18 @@ fn a_seed_gives_these_steps_whatever_the_jobs() {
 fn a_recording_in_format_1_still_replays() {
     let recording = Recording::parse(include_str!("format-1.json")).unwrap();
     let replay = recording.replay(&catalog(), &Overrides::default()).unwrap();
-    assert_eq!(
-        (recording.property(), replay.divergence),
-        ("exclusive", None)
-    );
+    assert_eq!((recording.property(), replay.divergence), ("exclusive", None));
 }
 
 #[test]
 fn a_scenario_written_back_reads_the_same() {
     let script = r#"[{ any = [["enter", "leave"], []] }, { forever = ["enter", "leave"] }]"#;
-    let text = LOCK
-        .replace(r#"["enter", "leave"]"#, script)
-        .replace("repeat = 2", "repeat = 1");
+    let text = LOCK.replace(r#"["enter", "leave"]"#, script).replace("repeat = 2", "repeat = 1");
     let original = ScenarioFile::parse("lock.toml", &text).unwrap();
     let mut scenario = original.scenario().clone();
     scenario.seed = Some(u64::MAX);
     assert_eq!(
-        *ScenarioFile::parse("copy.toml", &scenario.to_toml())
-            .unwrap()
-            .scenario(),
+        *ScenarioFile::parse("copy.toml", &scenario.to_toml()).unwrap().scenario(),
         scenario
     );
 }

@@ -13,16 +13,9 @@ fn recorded() -> (Sandbox, Value) {
 
 #[test]
 fn a_recording_from_any_engine_replays_without_its_scenario() {
-    for command in [
-        "check",
-        "run",
-        "check --engine loom",
-        "run --engine shuttle",
-    ] {
+    for command in ["check", "run", "check --engine loom", "run --engine shuttle"] {
         let sandbox = Sandbox::new();
-        sandbox
-            .vmrace(&format!("{command} race.toml --record new/r.json"))
-            .exits(0);
+        sandbox.vmrace(&format!("{command} race.toml --record new/r.json")).exits(0);
         fs::remove_file(sandbox.path("race.toml")).unwrap();
         sandbox
             .vmrace("replay new/r.json")
@@ -38,17 +31,10 @@ fn the_printed_commands_reproduce_the_failure() {
     let first =
         sandbox.vmrace("run \"it's here.toml\" --set reclamation=threads-only --strategy pct");
     let command = |label: &str| {
-        let line = first
-            .out
-            .lines()
-            .find(|line| line.starts_with(label))
-            .expect(label);
+        let line = first.out.lines().find(|line| line.starts_with(label)).expect(label);
         line.split_once(" vmrace ").unwrap().1
     };
-    assert_eq!(
-        sandbox.vmrace(command("reproduce:")).exits(1).out,
-        first.out
-    );
+    assert_eq!(sandbox.vmrace(command("reproduce:")).exits(1).out, first.out);
     sandbox.vmrace(command("replay:")).exits(0);
 }
 
@@ -57,10 +43,7 @@ fn a_seed_gives_the_same_bytes_whatever_the_jobs() {
     let sandbox = Sandbox::new();
     let results = [1, 2, 7].map(|jobs| {
         let command = format!("run race.toml --seed 100 --jobs {jobs} --json --record r.json");
-        (
-            sandbox.vmrace(&command).exits(0).out,
-            sandbox.read("r.json"),
-        )
+        (sandbox.vmrace(&command).exits(0).out, sandbox.read("r.json"))
     });
     assert_eq!([&results[0], &results[0]], [&results[1], &results[2]]);
 }
@@ -70,11 +53,7 @@ fn a_recording_pins_every_revision_and_names_no_machine_path() {
     let (sandbox, recording) = recorded();
     let catalog = vmrace::models::catalog();
     for protocol in catalog.find("openj9").unwrap().protocols() {
-        let pinned = if protocol.key == "reclamation" {
-            "threads-only"
-        } else {
-            protocol.today
-        };
+        let pinned = if protocol.key == "reclamation" { "threads-only" } else { protocol.today };
         assert_eq!(recording["scenario"]["protocols"][protocol.key], pinned);
     }
     assert!(!sandbox.read("r.json").contains("\"/"));
@@ -85,11 +64,7 @@ fn replay_names_the_first_step_that_differs() {
     let (sandbox, mut recording) = recorded();
     recording["trace"]["steps"][1]["text"] = json!("does something else");
     sandbox.write("r.json", recording.to_string());
-    sandbox
-        .vmrace("replay r.json")
-        .exits(1)
-        .says("diverges at step 2")
-        .says("does something else");
+    sandbox.vmrace("replay r.json").exits(1).says("diverges at step 2").says("does something else");
 }
 
 #[test]
@@ -103,10 +78,7 @@ fn moved_source_lines_are_no_divergence() {
 #[test]
 fn the_stored_steps_are_shown_when_the_model_has_changed() {
     let (sandbox, mut recording) = recorded();
-    let stored = recording["trace"]["ending"]["violation"]["message"]
-        .as_str()
-        .unwrap()
-        .to_owned();
+    let stored = recording["trace"]["ending"]["violation"]["message"].as_str().unwrap().to_owned();
     for (revision, status) in [("pr-16374", 1), ("withdrawn", 2)] {
         recording["scenario"]["protocols"]["reclamation"] = json!(revision);
         sandbox.write("r.json", recording.to_string());
@@ -126,21 +98,11 @@ fn a_cut_off_damaged_or_newer_recording_is_bad_input() {
         (sandbox.read("r.json")[..500].to_owned(), "is cut off"),
         (String::new(), "is cut off"),
         (edited("/format", json!(2)), "has format 2"),
-        (
-            edited("/trace/steps/0/actor", json!(99)),
-            "an actor that it does not list",
-        ),
-        (
-            edited("/trace/ending", json!("no-violation")),
-            "does not end in a violation",
-        ),
+        (edited("/trace/steps/0/actor", json!(99)), "an actor that it does not list"),
+        (edited("/trace/ending", json!("no-violation")), "does not end in a violation"),
     ] {
         sandbox.write("bad.json", text);
-        sandbox
-            .vmrace("replay bad.json")
-            .exits(2)
-            .complains("bad.json")
-            .complains(message);
+        sandbox.vmrace("replay bad.json").exits(2).complains("bad.json").complains(message);
     }
 }
 
@@ -150,10 +112,7 @@ fn another_failure_never_silently_replaces_a_recording() {
     let first = sandbox.read("r.json");
     assert_eq!(sandbox.vmrace("run race.toml --record r.json").err, "");
     sandbox.write("other.toml", RACE.replace("A.m", "B.n"));
-    sandbox
-        .vmrace("run other.toml --record r.json")
-        .exits(0)
-        .complains("now in r.json.1");
+    sandbox.vmrace("run other.toml --record r.json").exits(0).complains("now in r.json.1");
     assert_eq!(sandbox.read("r.json.1"), first);
     assert!(sandbox.read("r.json").contains("B.n"));
 }
@@ -162,8 +121,6 @@ fn another_failure_never_silently_replaces_a_recording() {
 fn a_folder_that_goes_as_expected_leaves_nothing_behind() {
     let sandbox = Sandbox::new();
     sandbox.vmrace("check .").exits(0);
-    sandbox
-        .vmrace("check race.toml --expect pass --no-record")
-        .exits(1);
+    sandbox.vmrace("check race.toml --expect pass --no-record").exits(1);
     assert_eq!(fs::read_dir(sandbox.path(".")).unwrap().count(), 2);
 }

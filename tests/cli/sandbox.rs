@@ -65,9 +65,7 @@ impl Sandbox {
     /// `vmrace` with the arguments that a shell would make of `line`.
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_vmrace"));
-        command
-            .args(shlex::split(line).unwrap())
-            .current_dir(self.0.path());
+        command.args(shlex::split(line).unwrap()).current_dir(self.0.path());
         command.env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR");
         command
     }
@@ -106,10 +104,7 @@ impl Ran {
     }
 
     pub fn lines(&self) -> Vec<Value> {
-        self.out
-            .lines()
-            .map(|line| serde_json::from_str(line).unwrap())
-            .collect()
+        self.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
     /// The only line of JSON.

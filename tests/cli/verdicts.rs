@@ -5,9 +5,7 @@ use serde_json::{Value, json};
 
 /// The values of `keys` in a line of JSON.
 fn pick(line: &Value, keys: &str) -> Value {
-    keys.split(' ')
-        .map(|key| line.get(key).expect(key).clone())
-        .collect()
+    keys.split(' ').map(|key| line.get(key).expect(key).clone()).collect()
 }
 
 #[test]
@@ -21,23 +19,11 @@ fn every_engine_finds_the_race_and_passes_the_fix() {
         ("run", "no-violation"),
         ("run --engine shuttle --runs 200", "no-violation"),
     ] {
-        let ran = sandbox
-            .vmrace(&format!("{command} race.toml fixed.toml --json"))
-            .exits(0);
+        let ran = sandbox.vmrace(&format!("{command} race.toml fixed.toml --json")).exits(0);
         let keys = "scenario case expected verdict property";
         let lines: Vec<Value> = ran.lines().iter().map(|line| pick(line, keys)).collect();
-        let race = json!([
-            "race.toml",
-            null,
-            "no-freed-frame",
-            "violation",
-            "no-freed-frame"
-        ]);
-        assert_eq!(
-            lines,
-            [race, json!(["fixed.toml", null, "pass", pass, null])],
-            "{command}"
-        );
+        let race = json!(["race.toml", null, "no-freed-frame", "violation", "no-freed-frame"]);
+        assert_eq!(lines, [race, json!(["fixed.toml", null, "pass", pass, null])], "{command}");
     }
 }
 
@@ -58,22 +44,10 @@ fn json_has_null_for_what_does_not_apply() {
 fn a_surprise_either_way_exits_1() {
     let sandbox = Sandbox::new();
     let fix = "check race.toml --set reclamation=pr-16374";
-    sandbox
-        .vmrace(fix)
-        .exits(1)
-        .says("but no-freed-frame should fail");
-    sandbox
-        .vmrace(&format!("{fix} --expect pass"))
-        .exits(0)
-        .says("verified");
-    sandbox
-        .vmrace("check race.toml --expect pass")
-        .exits(1)
-        .says("but it should pass");
-    sandbox
-        .vmrace("check race.toml --expect deadlock")
-        .exits(1)
-        .says("but deadlock should fail");
+    sandbox.vmrace(fix).exits(1).says("but no-freed-frame should fail");
+    sandbox.vmrace(&format!("{fix} --expect pass")).exits(0).says("verified");
+    sandbox.vmrace("check race.toml --expect pass").exits(1).says("but it should pass");
+    sandbox.vmrace("check race.toml --expect deadlock").exits(1).says("but deadlock should fail");
 }
 
 #[test]
@@ -91,10 +65,7 @@ fn running_out_of_any_budget_is_incomplete() {
     ] {
         let line = sandbox.vmrace(&format!("{command} --json")).exits(3).line();
         assert_eq!(line["verdict"], "incomplete");
-        assert!(
-            line["reason"].as_str().unwrap().contains(reason),
-            "{command}: {line}"
-        );
+        assert!(line["reason"].as_str().unwrap().contains(reason), "{command}: {line}");
     }
 }
 
@@ -107,10 +78,7 @@ fn a_step_bound_that_was_asked_for_is_no_violation() {
         format!("steps = 50\nruns = 4\ncheck = [\"no-freed-frame\"]\n{endless}"),
     );
     let line = sandbox.vmrace("run endless.toml --json").exits(0).line();
-    assert_eq!(
-        pick(&line, "verdict runs steps"),
-        json!(["no-violation", 4, 200])
-    );
+    assert_eq!(pick(&line, "verdict runs steps"), json!(["no-violation", 4, 200]));
 }
 
 #[test]
@@ -121,13 +89,7 @@ fn bad_input_outranks_a_surprise_which_outranks_giving_up() {
         |files: &str| sandbox.vmrace(&format!("run {files} --expect pass --max-steps 100 --json"));
     run("large.toml fixed.toml").exits(3);
     run("large.toml race.toml").exits(1);
-    assert_eq!(
-        run("missing.toml large.toml race.toml")
-            .exits(2)
-            .lines()
-            .len(),
-        2
-    );
+    assert_eq!(run("missing.toml large.toml race.toml").exits(2).lines().len(), 2);
 }
 
 #[test]
@@ -146,55 +108,29 @@ fn cases_merge_over_the_file() {
         check = ["deadlock"]"#;
     sandbox.write("cases.toml", format!("{RACE}{cases}"));
     let ran = sandbox.vmrace("check cases.toml --json").exits(0);
-    let verdicts: Value = ran
-        .lines()
-        .iter()
-        .map(|line| pick(line, "case verdict"))
-        .collect();
+    let verdicts: Value = ran.lines().iter().map(|line| pick(line, "case verdict")).collect();
     assert_eq!(
         verdicts,
-        json!([
-            ["before", "violation"],
-            ["after", "verified"],
-            ["unwatched", "verified"]
-        ])
+        json!([["before", "violation"], ["after", "verified"], ["unwatched", "verified"]])
     );
-    assert_eq!(
-        sandbox
-            .vmrace("check cases.toml --case After --json")
-            .line()["case"],
-        "after"
-    );
+    assert_eq!(sandbox.vmrace("check cases.toml --case After --json").line()["case"], "after");
 }
 
 #[test]
 fn waiting_for_a_signal_that_nobody_sets_is_a_deadlock() {
     let sandbox = Sandbox::new();
     sandbox.write("stuck.toml", fixed().replace("gc global", "await never"));
-    assert_eq!(
-        sandbox.vmrace("check stuck.toml --json").exits(1).line()["property"],
-        "deadlock"
-    );
+    assert_eq!(sandbox.vmrace("check stuck.toml --json").exits(1).line()["property"], "deadlock");
 }
 
 #[test]
 fn a_folder_skips_what_does_not_suit_and_a_named_file_is_attempted() {
     let sandbox = Sandbox::new();
     sandbox.write("all/large.toml", format!("engines = [\"run\"]\n{RACE}"));
-    sandbox
-        .vmrace("check all")
-        .exits(2)
-        .complains("no case here lists `check`");
+    sandbox.vmrace("check all").exits(2).complains("no case here lists `check`");
     sandbox.write("all/small.toml", fixed());
-    sandbox
-        .vmrace("check all")
-        .exits(0)
-        .says("skip")
-        .says("1 case as expected, 1 skipped");
-    sandbox
-        .vmrace("check all/large.toml")
-        .exits(0)
-        .says("violation of no-freed-frame");
+    sandbox.vmrace("check all").exits(0).says("skip").says("1 case as expected, 1 skipped");
+    sandbox.vmrace("check all/large.toml").exits(0).says("violation of no-freed-frame");
     // Nothing asks for loom, so it takes what does not say.
     assert_eq!(
         sandbox.vmrace("check all --engine loom --json").line()["scenario"],
@@ -206,12 +142,10 @@ fn a_folder_skips_what_does_not_suit_and_a_named_file_is_attempted() {
 fn a_file_as_people_save_and_type_it_gives_the_same_result() {
     let sandbox = Sandbox::new();
     let clean = sandbox.vmrace("run race.toml --json").exits(0).out;
-    let typed = (RACE
-        .replace("\"openj9\"", "\" OpenJ9\"")
-        .replace("\"virtual\"", "\"Virtual \""))
-    .replace("gc global", " GC  Global")
-    .replace("threads-only", "Threads-Only")
-    .replace("no-freed-frame", "No-Freed-Frame ");
+    let typed = (RACE.replace("\"openj9\"", "\" OpenJ9\"").replace("\"virtual\"", "\"Virtual \""))
+        .replace("gc global", " GC  Global")
+        .replace("threads-only", "Threads-Only")
+        .replace("no-freed-frame", "No-Freed-Frame ");
     let windows = format!("\u{feff}{}", RACE.replace('\n', "\r\n"));
     let utf_16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in [typed.into_bytes(), windows.into_bytes(), utf_16] {

@@ -12,9 +12,7 @@ pub struct Catalog {
 impl Catalog {
     /// A catalog without any model. [`catalog`](crate::catalog) has those that ship with vmrace.
     pub fn empty() -> Self {
-        Self {
-            runtimes: Vec::new(),
-        }
+        Self { runtimes: Vec::new() }
     }
 
     /// Adds `runtime`, in place of the one with the same name if there is one.

@@ -89,11 +89,7 @@ pub struct InputError {
 impl InputError {
     /// An error that has no place yet.
     pub fn new(message: impl Into<String>) -> Self {
-        Self {
-            message: message.into(),
-            help: None,
-            location: Location::default(),
-        }
+        Self { message: message.into(), help: None, location: Location::default() }
     }
 
     /// Says that `name` is no `what`, and suggests the nearest of `known`, or else lists them.
@@ -103,10 +99,7 @@ impl InputError {
             Some(nearest) => format!("did you mean `{nearest}`?"),
             None if known.is_empty() => "there are none here".to_owned(),
             None if known.len() > LISTED_MAX => {
-                format!(
-                    "choose from `{}` and others",
-                    known[..LISTED_MAX].join("`, `")
-                )
+                format!("choose from `{}` and others", known[..LISTED_MAX].join("`, `"))
             }
             None => format!("choose from `{}`", known.join("`, `")),
         };

@@ -53,10 +53,7 @@ impl<Op: 'static> Language<Op> {
             check_served(&groups)?;
         }
         names.declare(model);
-        Ok(Workload {
-            groups: compiled,
-            names,
-        })
+        Ok(Workload { groups: compiled, names })
     }
 
     /// Whether `groups` has threads that run only if a carrier serves them.
@@ -130,9 +127,7 @@ fn check_count(count: usize, earlier: usize) -> Result<(), InputError> {
     }
     if count > limits::THREADS - earlier {
         let limit = limits::THREADS;
-        return Err(InputError::new(format!(
-            "the workload is past the limit of {limit} threads"
-        )));
+        return Err(InputError::new(format!("the workload is past the limit of {limit} threads")));
     }
     Ok(())
 }
@@ -172,9 +167,7 @@ impl<Op: 'static> Parser<'_, Op> {
             None if group.kind == ThreadKind::Carrier => &serve,
             None => {
                 let error = format!("a {} thread needs a script", group.kind.name());
-                return Err(InputError::new(error)
-                    .help("add `run = [...]`")
-                    .at(place.clone()));
+                return Err(InputError::new(error).help("add `run = [...]`").at(place.clone()));
             }
         };
         let place = place.join("run");

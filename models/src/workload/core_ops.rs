@@ -64,21 +64,15 @@ impl<Op: 'static> Language<Op> {
 
 fn thread_operations() -> [Operation<CoreOp>; 6] {
     [
-        Operation::new("call <method>", "Push a frame.", |words| {
-            Ok(CoreOp::Call(words.method()?))
-        })
-        .frames(FrameUse::Pushes),
+        Operation::new("call <method>", "Push a frame.", |words| Ok(CoreOp::Call(words.method()?)))
+            .frames(FrameUse::Pushes),
         Operation::new("return", "Pop a frame.", |_| Ok(CoreOp::Return)).frames(FrameUse::Pops),
-        Operation::new(
-            "yield",
-            "Unmount; any carrier may resume the thread.",
-            |_| Ok(CoreOp::Yield),
-        )
-        .only(&[ThreadKind::Virtual, ThreadKind::Continuation]),
-        Operation::new("serve", "Run virtual threads until all have ended.", |_| {
-            Ok(CoreOp::Serve)
+        Operation::new("yield", "Unmount; any carrier may resume the thread.", |_| {
+            Ok(CoreOp::Yield)
         })
-        .only(&[ThreadKind::Carrier]),
+        .only(&[ThreadKind::Virtual, ThreadKind::Continuation]),
+        Operation::new("serve", "Run virtual threads until all have ended.", |_| Ok(CoreOp::Serve))
+            .only(&[ThreadKind::Carrier]),
         Operation::new("signal <signal>", "Set a signal. It stays set.", |words| {
             Ok(CoreOp::Signal(words.signal()?))
         }),
@@ -125,11 +119,9 @@ fn handle_operations() -> [Operation<CoreOp>; 4] {
             let (original, copy) = (words.handle()?, words.new_handle()?);
             Ok(CoreOp::Clone { original, copy })
         }),
-        Operation::new(
-            "invoke <handle>",
-            "Call through a handle, and return.",
-            |words| Ok(CoreOp::Invoke(words.handle()?)),
-        ),
+        Operation::new("invoke <handle>", "Call through a handle, and return.", |words| {
+            Ok(CoreOp::Invoke(words.handle()?))
+        }),
         Operation::new("drop <handle>", "Let go of a handle.", |words| {
             Ok(CoreOp::Drop(words.dropped_handle()?))
         }),

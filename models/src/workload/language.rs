@@ -47,11 +47,7 @@ impl<Op: 'static> Operation<Op> {
         construct: impl Fn(&mut Operands<'_>) -> Result<Op, InputError> + Send + Sync + 'static,
     ) -> Self {
         Self {
-            usage: Usage {
-                syntax,
-                description,
-                kinds: ThreadKind::ALL,
-            },
+            usage: Usage { syntax, description, kinds: ThreadKind::ALL },
             frames: FrameUse::None,
             construct: Arc::new(construct),
         }
@@ -117,11 +113,7 @@ impl<Op: 'static> Language<Op> {
         Self {
             operations: Vec::new(),
             predefined: Names::default(),
-            kinds: vec![
-                ThreadKind::Virtual,
-                ThreadKind::Platform,
-                ThreadKind::Carrier,
-            ],
+            kinds: vec![ThreadKind::Virtual, ThreadKind::Platform, ThreadKind::Carrier],
         }
     }
 

@@ -106,11 +106,7 @@ impl<Op> Workload<Op> {
     /// Every thread, in the order of their ids.
     pub fn threads(&self) -> impl Iterator<Item = Thread<'_, Op>> {
         self.groups.iter().flat_map(move |group| {
-            group.threads().map(move |id| Thread {
-                id,
-                name: self.names.name(id),
-                group,
-            })
+            group.threads().map(move |id| Thread { id, name: self.names.name(id), group })
         })
     }
 

@@ -87,11 +87,7 @@ impl Names {
         let id_type = TypeId::of::<I>();
         let known = (self.tables.iter()).position(|table| table.id_type == id_type);
         let table = known.unwrap_or_else(|| {
-            self.tables.push(Table {
-                id_type,
-                names: Vec::new(),
-                declare: declare_table::<I>,
-            });
+            self.tables.push(Table { id_type, names: Vec::new(), declare: declare_table::<I> });
             self.tables.len() - 1
         });
         let names = &mut self.tables[table].names;
@@ -134,11 +130,7 @@ impl Names {
 fn declare_table<I: Id>(model: &mut ModelBuilder, names: &[String]) {
     for (index, name) in names.iter().enumerate() {
         let id: I = model.id(name.as_str());
-        assert_eq!(
-            id.index(),
-            index,
-            "compile the workload before adding ids of its types"
-        );
+        assert_eq!(id.index(), index, "compile the workload before adding ids of its types");
     }
 }
 
@@ -152,9 +144,7 @@ pub(super) fn check_new_name(name: &str, known: &[String]) -> Result<(), InputEr
     }
     if name.chars().count() > limits::NAME_LENGTH {
         let limit = limits::NAME_LENGTH;
-        return Err(InputError::new(format!(
-            "a name is longer than {limit} characters"
-        )));
+        return Err(InputError::new(format!("a name is longer than {limit} characters")));
     }
     if let Some(twin) = known.iter().find(|known| known.eq_ignore_ascii_case(name)) {
         let error = InputError::new(format!("`{name}` and `{twin}` differ only in letter case"));

@@ -125,9 +125,7 @@ impl<'a> Operands<'a> {
             (Some(slot), _) => slot,
             (None, HandleUse::Binds) if own.len() == limits::HANDLES => {
                 let limit = limits::HANDLES;
-                return Err(InputError::new(format!(
-                    "a script names more than {limit} handles"
-                )));
+                return Err(InputError::new(format!("a script names more than {limit} handles")));
             }
             (None, HandleUse::Binds) => {
                 check_new_name(word, own)?;

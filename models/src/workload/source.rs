@@ -23,12 +23,8 @@ pub enum ThreadKind {
 
 impl ThreadKind {
     /// Every kind.
-    pub const ALL: &'static [Self] = &[
-        Self::Virtual,
-        Self::Platform,
-        Self::Carrier,
-        Self::Continuation,
-    ];
+    pub const ALL: &'static [Self] =
+        &[Self::Virtual, Self::Platform, Self::Carrier, Self::Continuation];
 
     /// Whether it runs only while mounted on a carrier.
     pub fn is_carried(self) -> bool {
@@ -82,12 +78,7 @@ fn is_one(count: &usize) -> bool {
 impl ThreadGroup {
     /// One thread of `kind` that runs `script`.
     pub fn new(kind: ThreadKind, script: impl IntoIterator<Item: Into<Statement>>) -> Self {
-        Self {
-            name: None,
-            kind,
-            count: 1,
-            run: Some(statements(script)),
-        }
+        Self { name: None, kind, count: 1, run: Some(statements(script)) }
     }
 
     /// One virtual thread that runs `script`.
@@ -149,24 +140,17 @@ pub enum Statement {
 impl Statement {
     /// Runs `script` `times` times.
     pub fn repeat(times: usize, script: impl IntoIterator<Item: Into<Self>>) -> Self {
-        Self::Repeat {
-            repeat: times,
-            run: statements(script),
-        }
+        Self::Repeat { repeat: times, run: statements(script) }
     }
 
     /// Runs `script` without end.
     pub fn forever(script: impl IntoIterator<Item: Into<Self>>) -> Self {
-        Self::Forever {
-            forever: statements(script),
-        }
+        Self::Forever { forever: statements(script) }
     }
 
     /// Runs one of `alternatives`.
     pub fn any(alternatives: impl IntoIterator<Item: Into<Self>>) -> Self {
-        Self::Any {
-            any: statements(alternatives),
-        }
+        Self::Any { any: statements(alternatives) }
     }
 
     /// Whether a thread can stay in this statement for ever.
@@ -232,9 +216,7 @@ impl<'de> Visitor<'de> for StatementVisitor {
             (Some(repeat), Some(run), None, None) => Ok(Statement::Repeat { repeat, run }),
             (None, None, Some(forever), None) => Ok(Statement::Forever { forever }),
             (None, None, None, Some(any)) => Ok(Statement::Any { any }),
-            _ => Err(Error::custom(format!(
-                "a table in a script is one of {BLOCKS}"
-            ))),
+            _ => Err(Error::custom(format!("a table in a script is one of {BLOCKS}"))),
         }
     }
 }

@@ -40,19 +40,13 @@ fn all_ways(statements: impl IntoIterator<Item: Into<Statement>>) -> Vec<String>
 #[test]
 fn frames_left_at_the_end_return_on_every_branch() {
     let choice = Statement::any(["call A.m", "yield"]);
-    assert_eq!(
-        all_ways([Statement::repeat(2, [choice])]),
-        ["CCRR", "CYR", "YCR", "YY"]
-    );
+    assert_eq!(all_ways([Statement::repeat(2, [choice])]), ["CCRR", "CYR", "YCR", "YY"]);
 }
 
 #[test]
 fn an_alternative_may_be_a_sequence_or_nothing() {
     let both = Statement::Sequence(vec!["yield".into(), "gc global".into()]);
-    assert_eq!(
-        all_ways([Statement::any([both, Statement::Sequence(vec![])])]),
-        ["", "YG"]
-    );
+    assert_eq!(all_ways([Statement::any([both, Statement::Sequence(vec![])])]), ["", "YG"]);
 }
 
 #[test]
@@ -125,29 +119,9 @@ fn nested_empty_repeats_use_up_the_allowance() {
 #[test]
 fn threads_are_numbered_by_kind_or_name_and_get_a_carrier() {
     let idle = || ThreadGroup::virtual_thread(["yield"]);
-    let groups = [
-        idle().times(2),
-        idle().named("w").times(2),
-        idle(),
-        idle().named("x"),
-    ];
+    let groups = [idle().times(2), idle().named("w").times(2), idle(), idle().named("x")];
     let workload = compile(&groups).unwrap();
     let names: Vec<_> = workload.threads().map(|thread| thread.name).collect();
-    assert_eq!(
-        names,
-        [
-            "virtual-1",
-            "virtual-2",
-            "w-1",
-            "w-2",
-            "virtual-3",
-            "x",
-            "carrier-1"
-        ]
-    );
-    assert!(
-        workload
-            .threads()
-            .all(|it| workload.group_of(it.id).id == it.group.id)
-    );
+    assert_eq!(names, ["virtual-1", "virtual-2", "w-1", "w-2", "virtual-3", "x", "carrier-1"]);
+    assert!(workload.threads().all(|it| workload.group_of(it.id).id == it.group.id));
 }

@@ -135,16 +135,13 @@ impl<'a> Unroller<'a> {
     }
 
     fn sequence(&mut self, ways: Ways, body: &[Parsed]) -> Result<Ways, InputError> {
-        body.iter()
-            .try_fold(ways, |ways, it| self.statement(ways, it))
+        body.iter().try_fold(ways, |ways, it| self.statement(ways, it))
     }
 
     fn statement(&mut self, ways: Ways, statement: &Parsed) -> Result<Ways, InputError> {
         let here = |error: InputError| error.at(statement.place.clone());
         if ways.0.is_empty() {
-            return Err(here(
-                InputError::new("this never runs").help("it follows a `forever`"),
-            ));
+            return Err(here(InputError::new("this never runs").help("it follows a `forever`")));
         }
         self.spend(ways.0.len()).map_err(here)?;
         match &statement.shape {
@@ -243,10 +240,8 @@ impl<'a> Unroller<'a> {
         *self.statements_left =
             (self.statements_left.checked_sub(statements)).ok_or_else(|| {
                 let limit = limits::STATEMENTS;
-                InputError::new(format!(
-                    "the scripts are past the limit of {limit} statements"
-                ))
-                .help("each round of a `repeat` counts; the rounds of a `forever` do not")
+                InputError::new(format!("the scripts are past the limit of {limit} statements"))
+                    .help("each round of a `repeat` counts; the rounds of a `forever` do not")
             })?;
         Ok(())
     }
@@ -289,9 +284,7 @@ fn depth_after(depth: usize, effects: &Effects) -> Result<usize, InputError> {
         }
         FrameUse::Pushes if depth == limits::FRAMES => {
             let limit = limits::FRAMES;
-            Err(InputError::new(format!(
-                "the stack is past the limit of {limit} frames"
-            )))
+            Err(InputError::new(format!("the stack is past the limit of {limit} frames")))
         }
         FrameUse::Pushes => Ok(depth + 1),
         FrameUse::Pops => Ok(depth - 1),

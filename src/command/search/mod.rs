@@ -147,9 +147,7 @@ pub fn run(arguments: &RunArguments, catalog: &Catalog) -> anyhow::Result<Status
         selection: &arguments.selection,
         overrides: Overrides {
             seed: arguments.seed,
-            runs: arguments
-                .runs
-                .or(arguments.duration.map(|_| shard.endless_runs())),
+            runs: arguments.runs.or(arguments.duration.map(|_| shard.endless_runs())),
             strategy: arguments.strategy,
             steps: arguments.steps,
             ..arguments.selection.overrides()

@@ -38,22 +38,11 @@ impl<'a> Reporter<'a> {
             junit.add_bad_input(scenario, error);
         }
         let statuses = vec![Status::BadInput; refused.len()];
-        Self {
-            results,
-            baseline,
-            junit,
-            statuses,
-            skipped: 0,
-            started: Instant::now(),
-        }
+        Self { results, baseline, junit, statuses, skipped: 0, started: Instant::now() }
     }
 
     pub fn begin(&self, entry: &Entry) -> io::Result<()> {
-        if self.results.json {
-            Ok(())
-        } else {
-            say!("{}", entry.heading())
-        }
+        if self.results.json { Ok(()) } else { say!("{}", entry.heading()) }
     }
 
     pub fn skip(&mut self, entry: &Entry, case: &Case, reason: &str) -> io::Result<()> {
@@ -69,45 +58,25 @@ impl<'a> Reporter<'a> {
     }
 
     pub fn report(&mut self, entry: &Entry, finished: &Finished) -> io::Result<()> {
-        let Finished {
-            outcome,
-            story,
-            time,
-        } = finished;
+        let Finished { outcome, story, time } = finished;
         self.statuses.push(outcome.status());
-        self.junit
-            .add_outcome(entry.file.label(), outcome, story, *time);
+        self.junit.add_outcome(entry.file.label(), outcome, story, *time);
         let baseline = self.baseline.as_ref().filter(|_| outcome.passed());
         let missed = baseline.map(|baseline| baseline.missed_by(outcome));
         if self.results.json {
-            return json::print(&json::Line::new(
-                entry.file.label(),
-                outcome,
-                missed.as_deref(),
-            ));
+            return json::print(&json::Line::new(entry.file.label(), outcome, missed.as_deref()));
         }
-        let (badge, name) = (
-            text::badge(outcome.status()),
-            name_column(entry, &outcome.case),
-        );
+        let (badge, name) = (text::badge(outcome.status()), name_column(entry, &outcome.case));
         say!("  {badge}  {name}{}", printable(&text::verdict(outcome)))?;
         let mut details = text::remarks(outcome);
         if outcome.passed() && (entry.mention == Mention::Named || self.results.coverage) {
             details.extend(text::findings(outcome));
         }
-        details.extend(
-            missed
-                .iter()
-                .flat_map(|missed| text::missed_steps(outcome, missed)),
-        );
+        details.extend(missed.iter().flat_map(|missed| text::missed_steps(outcome, missed)));
         for detail in details {
             say!("        {ASIDE}{}{ASIDE:#}", printable(&detail))?;
         }
-        if story.is_empty() {
-            Ok(())
-        } else {
-            say!("{story}")
-        }
+        if story.is_empty() { Ok(()) } else { say!("{story}") }
     }
 
     pub fn finish(self) -> anyhow::Result<Status> {
@@ -117,11 +86,7 @@ impl<'a> Reporter<'a> {
         if !self.results.json && self.statuses.len() + self.skipped > 1 {
             say!("\n{}", self.totals())?;
         }
-        Ok(self
-            .statuses
-            .into_iter()
-            .max()
-            .unwrap_or(Status::AsExpected))
+        Ok(self.statuses.into_iter().max().unwrap_or(Status::AsExpected))
     }
 
     fn totals(&self) -> String {
@@ -146,12 +111,7 @@ impl<'a> Reporter<'a> {
 
 /// The case's name, padded to line up with its scenario's other cases.
 fn name_column(entry: &Entry, case: &Case) -> String {
-    let lengths = entry
-        .cases
-        .iter()
-        .filter_map(|case| Some(case.name.as_ref()?.chars().count()));
+    let lengths = entry.cases.iter().filter_map(|case| Some(case.name.as_ref()?.chars().count()));
     let width = lengths.max().unwrap_or(0).min(40);
-    (case.name.as_deref())
-        .map(|name| format!("{:width$}  ", printable(name)))
-        .unwrap_or_default()
+    (case.name.as_deref()).map(|name| format!("{:width$}  ", printable(name))).unwrap_or_default()
 }

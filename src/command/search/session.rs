@@ -43,24 +43,12 @@ impl Session<'_> {
         let attempts = plan.attempts(self.search.engine);
         let mut attempted = 0;
         for entry in &mut plan.entries {
-            entry
-                .cases
-                .iter_mut()
-                .for_each(|case| self.shard.narrow(case));
-            attempted += entry
-                .cases
-                .iter()
-                .filter(|case| attempts(entry.mention, case))
-                .count();
+            entry.cases.iter_mut().for_each(|case| self.shard.narrow(case));
+            attempted += entry.cases.iter().filter(|case| attempts(entry.mention, case)).count();
         }
         if attempted == 0 && plan.refused.is_empty() {
-            let error = format!(
-                "no case here lists `{}` among its `engines`",
-                self.search.engine
-            );
-            return Err(BadInput::new(error)
-                .help("name a file to attempt it anyway")
-                .into());
+            let error = format!("no case here lists `{}` among its `engines`", self.search.engine);
+            return Err(BadInput::new(error).help("name a file to attempt it anyway").into());
         }
         if let Seeds::For(duration) = &mut self.seeds {
             *duration /= u32::try_from(attempted)?.max(1);
@@ -99,11 +87,7 @@ impl Session<'_> {
         if is_told || recorder.is_asked_for() || self.seeds != Seeds::UntilFailure {
             story = self.explain_and_record(entry, &mut outcome, recorder)?;
         }
-        Ok(Finished {
-            outcome,
-            story: if is_told { story } else { String::new() },
-            time,
-        })
+        Ok(Finished { outcome, story: if is_told { story } else { String::new() }, time })
     }
 
     fn outcome(
@@ -115,13 +99,7 @@ impl Session<'_> {
         let model = entry.build(case, self.catalog)?;
         if self.search.budget.interrupt.load(Ordering::Relaxed) {
             let report = Report::new(Verdict::Incomplete(GaveUp::Interrupted));
-            return Ok(Outcome::new(
-                case,
-                self.search.engine,
-                &model,
-                report,
-                Vec::new(),
-            ));
+            return Ok(Outcome::new(case, self.search.engine, &model, report, Vec::new()));
         }
         let search = progress::watched(&self.search, case.name.as_deref().unwrap_or_default());
         let duration = match self.seeds {
@@ -129,12 +107,7 @@ impl Session<'_> {
             Seeds::All => None,
             Seeds::For(duration) => Some(duration),
         };
-        let campaign = Campaign {
-            search: &search,
-            case,
-            model: &model,
-            duration,
-        };
+        let campaign = Campaign { search: &search, case, model: &model, duration };
         Ok(campaign.run(|recording| {
             // Each is recorded again once the campaign is over, which is when an error counts.
             if let Ok(Some(path)) = recorder.save_in_folder(entry, recording) {
@@ -163,11 +136,7 @@ impl Session<'_> {
             writeln!(text, "\n{}", explanation.story)?;
             writeln!(text, "reproduce: {}", self.reproduction(entry, found))?;
             if let Some(path) = &failure.saved {
-                writeln!(
-                    text,
-                    "replay:    {}",
-                    command_line(["replay", &path.to_string_lossy()])
-                )?;
+                writeln!(text, "replay:    {}", command_line(["replay", &path.to_string_lossy()]))?;
             }
         }
         Ok(text)
@@ -176,18 +145,10 @@ impl Session<'_> {
     /// The command that finds `found` again, and nothing else.
     fn reproduction(&self, entry: &Entry, found: &Recording) -> String {
         let (overrides, search) = (&self.overrides, &self.search);
-        let command = if search.engine.samples() {
-            "run"
-        } else {
-            "check"
-        };
+        let command = if search.engine.samples() { "run" } else { "check" };
         let mut words = vec![command.to_owned(), entry.file.label().to_owned()];
         let mut option = |name: &str, value: Option<String>| {
-            words.extend(
-                value
-                    .into_iter()
-                    .flat_map(|value| [format!("--{name}"), value]),
-            );
+            words.extend(value.into_iter().flat_map(|value| [format!("--{name}"), value]));
         };
         option("case", found.case.clone());
         for (protocol, revision) in &overrides.protocols {
