@@ -98,7 +98,7 @@ fn mutation_says_what_each_protective_step_is_for() {
 fn a_seed_gives_these_steps_whatever_the_jobs() {
     let [racy, _] = cases(LOCK);
     for (strategy, seed, actors) in
-        [(Strategy::Random, 1000, "2222221020110"), (Strategy::Pct, 0, "")]
+        [(Strategy::Random, 1000, "2222221020110"), (Strategy::Pct, 1019, "111111111100000022200")]
     {
         for jobs in [1, 4] {
             let search =
