@@ -9,14 +9,17 @@ use super::revisions::TransitionFences;
 use crate::runtime::Revisions;
 use crate::workload::{ThreadId, ThreadKind, Workload};
 use vmrace_sim::sync::Monitor;
-use vmrace_sim::{Actor, ActorId, Cell, Cells, ModelBuilder, Retry, StepResult, Tx, View, Witness};
+use vmrace_sim::{
+    Actor, ActorId, Cell, Cells, ModelBuilder, Retry, StepResult, Tx, View, Witness, note,
+};
 
 pub struct Transitions {
     pub carriers: Vec<ThreadId>,
     fences: TransitionFences,
     /// The virtual thread that `Thread.currentThread()` answers on a carrier.
     current_thread: Cells<ThreadId, Option<ThreadId>>,
-    in_transition: Cells<ThreadId, bool>,
+    /// A flag upstream. It names the carrier's actor so that a deadlock can show its cycle.
+    in_transition: Cells<ThreadId, Option<ActorId>>,
     /// Written under `lock`, and read without it.
     disable_count: Cell<usize>,
     lock: Monitor,
@@ -32,7 +35,7 @@ impl Transitions {
                 .collect(),
             fences: revisions.get(),
             current_thread: model.ghost_cells("current thread", |_| None),
-            in_transition: model.cells("in transition", |_| false),
+            in_transition: model.cells("in transition", |_| None),
             disable_count: model.cell("disable count", 0),
             lock: Monitor::new(model, "transition lock"),
             backed_off: model.witness("transition-backed-off"),
@@ -42,14 +45,14 @@ impl Transitions {
     pub async fn start(&self, me: &mut Actor, carrier: ThreadId) {
         let in_transition = self.in_transition.at(carrier);
         me.retry(async |me| {
-            in_transition.store(me, true).await;
+            in_transition.store(me, Some(me.id())).await;
             if self.fences != TransitionFences::NoCarrierFence {
                 me.fence().await;
             }
             if self.disable_count.load(me).await == 0 {
                 return Retry::Done(());
             }
-            in_transition.store(me, false).await;
+            in_transition.store(me, None).await;
             me.ghost("waits for transitions to be enabled", |tx| {
                 tx.reach(self.backed_off);
                 tx.require(tx.get(self.disable_count) == 0, "the disablers to finish")
@@ -61,10 +64,7 @@ impl Transitions {
     }
 
     pub async fn end(&self, me: &mut Actor, carrier: ThreadId) {
-        self.in_transition
-            .at(carrier)
-            .store_release(me, false)
-            .await;
+        self.in_transition.at(carrier).store_release(me, None).await;
     }
 
     pub async fn set_current_thread(
@@ -93,10 +93,14 @@ impl Transitions {
         })
         .await;
         for &carrier in &self.carriers {
-            self.in_transition
-                .at(carrier)
-                .wait_until(me, |&busy| !busy)
-                .await;
+            me.ghost("waits for a carrier", |tx| {
+                note!(tx, "{carrier} is in no transition");
+                tx.require_free(
+                    tx.get(self.in_transition.at(carrier)),
+                    "a transition to end",
+                )
+            })
+            .await;
         }
     }
 
