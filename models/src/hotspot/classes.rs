@@ -86,8 +86,7 @@ impl Classes {
     }
 
     pub fn has_previous_versions(&self, view: &View) -> bool {
-        self.all()
-            .any(|class| !view.peek(self.previous.at(class)).is_empty())
+        self.all().any(|class| !view.peek(self.previous.at(class)).is_empty())
     }
 
     /// The VM follows a pointer to `method`, in order to do `purpose`.
@@ -105,11 +104,7 @@ impl Classes {
     /// `Method::record_gc_epoch`: all that stands for a frozen interpreted frame.
     pub fn stamp_pool(&self, tx: &mut Tx, method: Method, now: Epoch) {
         let previous = self.previous.at(self.holder(method.id));
-        if tx
-            .peek(previous)
-            .get(&method.version)
-            .is_some_and(|&stamp| stamp != now)
-        {
+        if tx.peek(previous).get(&method.version).is_some_and(|&stamp| stamp != now) {
             tx.modify(previous, |versions| versions.insert(method.version, now));
         }
     }
@@ -119,9 +114,7 @@ impl Classes {
         let outgoing = tx.get(self.current.at(class));
         note!(tx, "installs version {} of {class}", outgoing.0 + 1);
         tx.set(self.current.at(class), Version(outgoing.0 + 1));
-        tx.modify(self.previous.at(class), |versions| {
-            versions.insert(outgoing, Epoch::NEVER)
-        });
+        tx.modify(self.previous.at(class), |versions| versions.insert(outgoing, Epoch::NEVER));
     }
 
     /// `purge_previous_version_list`.
@@ -136,9 +129,7 @@ impl Classes {
             }
             note!(tx, "frees version {} of {class}", version.0);
             tx.reach(self.version_freed);
-            tx.modify(self.previous.at(class), |versions| {
-                versions.remove(&version)
-            });
+            tx.modify(self.previous.at(class), |versions| versions.remove(&version));
         }
     }
 }

@@ -59,13 +59,7 @@ pub struct CodeCache {
 
 impl Nmethod {
     fn new(method: Method, constant: Option<ObjectId>, now: Epoch) -> Self {
-        Self {
-            method,
-            state: State::InUse,
-            constant,
-            stamp: now,
-            armed: false,
-        }
+        Self { method, state: State::InUse, constant, stamp: now, armed: false }
     }
 }
 
@@ -95,11 +89,7 @@ impl CodeCache {
         let mut bodies = Vec::new();
         for id in workload.names().all::<MethodId>() {
             let (name, size) = (workload.names().name(id), pool_size(workload, id));
-            pools.push(
-                (1..=size)
-                    .map(|n| model.id(format!("{name}#{n}")))
-                    .collect(),
-            );
+            pools.push((1..=size).map(|n| model.id(format!("{name}#{n}"))).collect());
             let version = Version::FIRST;
             let first = Nmethod::new(Method { id, version }, None, Epoch::FIRST);
             bodies.extend((0..size).map(|n| (n == 0).then_some(first)));
@@ -123,9 +113,7 @@ impl CodeCache {
     }
 
     pub fn all(&self, view: &View) -> Vec<(NmethodId, Nmethod)> {
-        (self.nmethods.ids())
-            .filter_map(|id| Some((id, self.get(view, id)?)))
-            .collect()
+        (self.nmethods.ids()).filter_map(|id| Some((id, self.get(view, id)?))).collect()
     }
 
     /// Installs a new body, and makes the one that it replaces not entrant.
@@ -231,11 +219,7 @@ impl CodeCache {
             if let Some(dead) = nmethod.constant.filter(|&it| !self.heap.exists(tx, it)) {
                 note!(tx, "condemns {id}: its constant {dead} is dead");
             } else if nmethod.state == State::NotEntrant && !nmethod.stamp.is_maybe_on_stack(now) {
-                note!(
-                    tx,
-                    "condemns {id}: not entrant, and last seen in {:?}",
-                    nmethod.stamp
-                );
+                note!(tx, "condemns {id}: not entrant, and last seen in {:?}", nmethod.stamp);
             } else {
                 continue;
             }

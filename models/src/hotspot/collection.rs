@@ -27,12 +27,8 @@ pub struct Gc {
 impl Gc {
     pub fn new(workload: &Workload<Op>, revisions: &Revisions, model: &mut ModelBuilder) -> Self {
         let collector = revisions.get();
-        let marks = |op: &Op| {
-            matches!(
-                op,
-                Op::ConcurrentGc | Op::Core(CoreOp::Gc(Collection::Global))
-            )
-        };
+        let marks =
+            |op: &Op| matches!(op, Op::ConcurrentGc | Op::Core(CoreOp::Gc(Collection::Global)));
         Self {
             collector,
             epochs: revisions.get(),
@@ -56,9 +52,7 @@ impl Vm {
     pub async fn collect(&self, me: &mut Actor, collection: Collection) {
         match (collection, self.gc.collector) {
             (Collection::Scavenge, _) => {
-                self.safepoints
-                    .pause(me, "runs a young collection", |tx| self.scavenge(tx))
-                    .await;
+                self.safepoints.pause(me, "runs a young collection", |tx| self.scavenge(tx)).await;
             }
             (Collection::Global, Collector::G1) => {
                 self.safepoints
@@ -83,11 +77,7 @@ impl Vm {
                 live.extend(chunk.references());
             }
         }
-        let code = self
-            .code
-            .all(tx)
-            .into_iter()
-            .filter(|(_, it)| it.state != State::Unloading);
+        let code = self.code.all(tx).into_iter().filter(|(_, it)| it.state != State::Unloading);
         live.extend(code.filter_map(|(_, nmethod)| nmethod.constant));
         tx.count(self.costs.objects, live.len());
         self.heap.free_all_but(tx, &live);

@@ -3,7 +3,7 @@
 use super::code_cache::NmethodId;
 use super::revisions::{CodeEpochs, Collector, Unloading};
 use super::vm::Vm;
-use vmrace_sim::{Actor, Flow, StepResult, Tx, note, value};
+use vmrace_sim::{Actor, Flow, StepResult, Tx, note, say, value};
 
 /// What G1 decides at the end of its start pause, from the heap's occupancy.
 #[value]
@@ -15,9 +15,8 @@ enum Marking {
 
 impl Vm {
     pub async fn collect_concurrently(&self, me: &mut Actor) {
-        let start = self
-            .safepoints
-            .pause(me, "starts a concurrent marking", |tx| self.start_cycle(tx));
+        let start =
+            self.safepoints.pause(me, "starts a concurrent marking", |tx| self.start_cycle(tx));
         if start.await == Marking::Undone {
             return;
         }
@@ -83,11 +82,7 @@ impl Vm {
         };
         me.repeat((), async |me, ()| {
             let is_done = me.atomic("marks concurrently", scan_one).await;
-            if is_done {
-                Flow::Break(())
-            } else {
-                Flow::Continue(())
-            }
+            if is_done { Flow::Break(()) } else { Flow::Continue(()) }
         })
         .await;
     }
@@ -103,32 +98,23 @@ impl Vm {
             return;
         }
         for &nmethod in &condemned {
-            me.atomic("unlinks an nmethod", |tx| {
-                self.unlink_concurrently(tx, nmethod)
-            })
-            .await;
+            me.atomic("unlinks an nmethod", |tx| self.unlink_concurrently(tx, nmethod)).await;
         }
         // A thread may still hold a code pointer that it loaded before the unlink.
         if self.gc.unloading != Unloading::NoHandshake {
-            me.atomic("handshakes all threads", |tx| {
-                self.safepoints.await_polls(tx)
-            })
-            .await;
+            me.atomic("handshakes all threads", |tx| self.safepoints.await_polls(tx)).await;
         }
         me.atomic("purges the unlinked nmethods", |tx| {
-            condemned
-                .iter()
-                .for_each(|&nmethod| self.code.purge(tx, nmethod));
+            condemned.iter().for_each(|&nmethod| self.code.purge(tx, nmethod));
             Ok(())
         })
         .await;
     }
 
     fn unlink_concurrently(&self, tx: &mut Tx, id: NmethodId) -> StepResult {
-        note!(tx, "unlinks {id}");
+        say!(tx, "unlinks {id}");
         if let Some(nmethod) = self.code.get(tx, id) {
-            self.classes
-                .read(tx, nmethod.method, "unlink its nmethod")?;
+            self.classes.read(tx, nmethod.method, "unlink its nmethod")?;
         }
         self.code.unlink(tx, id);
         Ok(())
@@ -137,20 +123,12 @@ impl Vm {
     async fn evacuate_concurrently(&self, me: &mut Actor) {
         let evacuate_one = |tx: &mut Tx| {
             let objects = self.heap.allocated(tx);
-            let next = objects
-                .into_iter()
-                .find(|&it| !self.heap.is_forwarded(tx, it));
-            Ok(next
-                .inspect(|&object| self.heap.evacuate(tx, object))
-                .is_none())
+            let next = objects.into_iter().find(|&it| !self.heap.is_forwarded(tx, it));
+            Ok(next.inspect(|&object| self.heap.evacuate(tx, object)).is_none())
         };
         me.repeat((), async |me, ()| {
             let is_done = me.atomic("evacuates concurrently", evacuate_one).await;
-            if is_done {
-                Flow::Break(())
-            } else {
-                Flow::Continue(())
-            }
+            if is_done { Flow::Break(()) } else { Flow::Continue(()) }
         })
         .await;
     }

@@ -46,23 +46,14 @@ impl Chunk {
             Mode::Fresh => self.frames.len(),
             Mode::Gc { described } => described,
         };
-        self.frames[..described]
-            .iter()
-            .flat_map(|frame| frame.locals.iter().copied())
+        self.frames[..described].iter().flat_map(|frame| frame.locals.iter().copied())
     }
 
     /// The fast path copies a whole small chunk. The slow path goes frame by frame; the two that it
     /// takes on a mount are the JDK's own, and do not count here.
     fn take_thawed(&mut self) -> Vec<Frame> {
-        let is_mixed = self
-            .frames
-            .iter()
-            .any(|frame| frame.code == Code::Interpreted);
-        let left = if self.is_in_gc_mode() || is_mixed {
-            self.frames.len() - 1
-        } else {
-            0
-        };
+        let is_mixed = self.frames.iter().any(|frame| frame.code == Code::Interpreted);
+        let left = if self.is_in_gc_mode() || is_mixed { self.frames.len() - 1 } else { 0 };
         if let Mode::Gc { described } = &mut self.mode {
             *described = left.min(*described);
         }
@@ -87,9 +78,7 @@ impl Continuations {
         view: &'a View,
         thread: ThreadId,
     ) -> impl DoubleEndedIterator<Item = &'a Frame> + use<'a> {
-        view.peek(self.chunks.at(thread))
-            .iter()
-            .flat_map(|chunk| &chunk.frames)
+        view.peek(self.chunks.at(thread)).iter().flat_map(|chunk| &chunk.frames)
     }
 
     /// `stackChunkOopDesc::transform`, for each chunk of `thread`.
@@ -123,12 +112,8 @@ impl Vm {
         if frames.is_empty() {
             return;
         }
-        for frame in frames
-            .iter()
-            .filter(|frame| frame.code == Code::Interpreted)
-        {
-            self.classes
-                .stamp_pool(tx, frame.method, tx.get(self.code.epoch));
+        for frame in frames.iter().filter(|frame| frame.code == Code::Interpreted) {
+            self.classes.stamp_pool(tx, frame.method, tx.get(self.code.epoch));
         }
         let mut chunks = tx.get(self.continuations.chunks.at(thread));
         match chunks.last_mut() {
@@ -186,8 +171,7 @@ impl Vm {
             match frame.code {
                 Code::Compiled(nmethod) => self.code.run_entry_barrier(tx, nmethod),
                 Code::Interpreted => {
-                    self.classes
-                        .stamp_pool(tx, frame.method, tx.get(self.code.epoch));
+                    self.classes.stamp_pool(tx, frame.method, tx.get(self.code.epoch));
                 }
             }
             for &local in &frame.locals {

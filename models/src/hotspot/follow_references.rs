@@ -46,9 +46,7 @@ impl Vm {
         };
         let (transitions, escape_barrier) = (&walks.transitions, &walks.escape_barrier);
         let walk = async |me: &mut Actor| {
-            self.safepoints
-                .pause(me, "walks the heap", |tx| self.walk_heap(tx, walks))
-                .await;
+            self.safepoints.pause(me, "walks the heap", |tx| self.walk_heap(tx, walks)).await;
         };
         match walks.revision {
             FollowReferences::PlatformStacks => {
@@ -140,12 +138,7 @@ impl Walk<'_> {
             // `enterSpecial` is a native method, and counts.
             depth = thawed.len() + 1;
         }
-        self.report_frames(
-            tx,
-            &tx.get(self.vm.stacks.frames.at(java_thread)),
-            java_thread,
-            depth,
-        );
+        self.report_frames(tx, &tx.get(self.vm.stacks.frames.at(java_thread)), java_thread, depth);
     }
 
     /// Splits the stack at `enterSpecial`. Above it, the frames go on into the chunks.
@@ -161,12 +154,7 @@ impl Walk<'_> {
             self.report_frames(tx, &frames, owner, 0);
         }
         note!(tx, "THREAD {java_thread}");
-        self.report_frames(
-            tx,
-            &tx.get(self.vm.stacks.frames.at(java_thread)),
-            java_thread,
-            0,
-        );
+        self.report_frames(tx, &tx.get(self.vm.stacks.frames.at(java_thread)), java_thread, 0);
     }
 
     /// Stands for the chains of fields that lead from other roots to virtual threads.
@@ -207,11 +195,7 @@ impl Walk<'_> {
         tx.count(self.vm.costs.frames, frames.len());
         for (depth, frame) in (top_depth..).zip(frames.iter().rev()) {
             for &object in &frame.locals {
-                let slot = Slot {
-                    object,
-                    thread,
-                    depth,
-                };
+                let slot = Slot { object, thread, depth };
                 note!(tx, "STACK_LOCAL {object} {slot}");
                 self.reported.push(slot);
                 self.visit_stack.push(Oop::Object(object));

@@ -12,7 +12,7 @@ use crate::workload::ThreadId;
 use std::collections::VecDeque;
 use vmrace_sim::sync::Monitors;
 use vmrace_sim::{
-    Actor, Cells, Flow, ModelBuilder, Property, Retry, StepResult, Tx, Witness, ensure, note, value,
+    Actor, Cells, Flow, ModelBuilder, Property, Retry, StepResult, Tx, Witness, ensure, say, value,
 };
 
 #[value]
@@ -61,11 +61,7 @@ impl Vm {
 
     pub async fn enter_native(&self, me: &mut Actor, thread: ThreadId) {
         if let Some(handshakes) = &self.handshakes {
-            handshakes
-                .states
-                .at(thread)
-                .store_release(me, ThreadState::InNative)
-                .await;
+            handshakes.states.at(thread).store_release(me, ThreadState::InNative).await;
         }
     }
 }
@@ -119,14 +115,14 @@ impl Handshakes {
     /// still pending.
     fn await_chance(&self, tx: &mut Tx, requester: ThreadId, target: ThreadId) -> StepResult<bool> {
         if !tx.peek(self.queues.at(target)).contains(&requester) {
-            note!(tx, "its operation on {target} has run");
+            say!(tx, "sees that its operation on {target} has run");
             return Ok(false);
         }
         let looks_safe = tx.get(self.states.at(target)) == ThreadState::InNative;
         if !looks_safe || tx.get(self.polls.at(target)) == Poll::Disarmed {
             return tx.block("the target to poll or to be safe");
         }
-        note!(tx, "{target} looks safe");
+        say!(tx, "takes a quick look at {target}, which seems safe");
         Ok(true)
     }
 
@@ -155,19 +151,13 @@ impl Handshakes {
     }
 
     async fn return_from_native(&self, me: &mut Actor, thread: ThreadId) {
-        self.states
-            .at(thread)
-            .store_release(me, ThreadState::NativeTrans)
-            .await;
+        self.states.at(thread).store_release(me, ThreadState::NativeTrans).await;
         me.fence().await;
         if self.polls.at(thread).load(me).await == Poll::Armed {
             self.process_by_self(me, thread).await;
             self.update_poll_word(me, thread).await;
         }
-        self.states
-            .at(thread)
-            .store_release(me, ThreadState::InJava)
-            .await;
+        self.states.at(thread).store_release(me, ThreadState::InJava).await;
     }
 
     async fn process_by_self(&self, me: &mut Actor, thread: ThreadId) {
@@ -208,19 +198,14 @@ impl Handshakes {
     fn has_operation(&self, me: &mut Actor, target: ThreadId) -> impl Future<Output = bool> {
         me.ghost("looks at the handshake queue", move |tx| {
             let pending = tx.peek(self.queues.at(target)).len();
-            note!(tx, "operations pending for {target}: {pending}");
+            say!(tx, "finds {pending} in the handshake queue of {target}");
             Ok(pending > 0)
         })
     }
 
     fn complete_first(&self, tx: &mut Tx, target: ThreadId) -> StepResult {
         let completed = tx.modify(self.queues.at(target), VecDeque::pop_front);
-        ensure!(
-            tx,
-            self.exclusive,
-            completed.is_some(),
-            "an operation on {target} has run twice"
-        );
+        ensure!(tx, self.exclusive, completed.is_some(), "an operation on {target} has run twice");
         Ok(())
     }
 }

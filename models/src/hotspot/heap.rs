@@ -60,10 +60,7 @@ pub struct Heap {
 }
 
 impl Header {
-    pub const PROTOTYPE: Self = Self::Unlocked {
-        age: 0,
-        hashed: false,
-    };
+    pub const PROTOTYPE: Self = Self::Unlocked { age: 0, hashed: false };
 
     fn after(self, usage: ObjectUse) -> Self {
         match (usage, self) {
@@ -123,18 +120,13 @@ impl Heap {
     }
 
     pub fn allocated(self, view: &View) -> Vec<ObjectId> {
-        (self.objects.ids())
-            .filter(|&object| self.exists(view, object))
-            .collect()
+        (self.objects.ids()).filter(|&object| self.exists(view, object)).collect()
     }
 
     /// Gets hold of `object` by allocating it, or else as if from a weak reference.
     pub fn obtain(self, tx: &mut Tx, object: ObjectId, usage: ObjectUse) {
         let found = self.get(tx, object);
-        let mut used = found.unwrap_or(Object {
-            header: Header::PROTOTYPE,
-            copy: None,
-        });
+        let mut used = found.unwrap_or(Object { header: Header::PROTOTYPE, copy: None });
         let current = used.copy.as_mut().unwrap_or(&mut used.header);
         *current = current.after(usage);
         if found != Some(used) {
@@ -197,18 +189,13 @@ impl Heap {
     /// Drops the old copies, once no reference leads to them.
     pub fn recycle_from_space(self, tx: &mut Tx) {
         for object in self.allocated(tx) {
-            self.change(tx, object, |it| {
-                it.header = it.copy.take().unwrap_or(it.header)
-            });
+            self.change(tx, object, |it| it.header = it.copy.take().unwrap_or(it.header));
         }
     }
 
     /// The copy of `object` that a heap iteration yields, or `None` for a null pointer.
     pub fn resolve(self, view: &View, object: ObjectId) -> Option<Address> {
-        let original = Address {
-            object,
-            space: Space::From,
-        };
+        let original = Address { object, space: Space::From };
         let space = match (self.header(view, original), self.forwarding) {
             (Header::Marked(to), Some(Forwarding::NullChecked)) => to.unwrap_or(Space::From),
             (Header::Marked(to), Some(Forwarding::NoNullCheck)) => to?,

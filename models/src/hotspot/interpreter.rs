@@ -9,7 +9,7 @@ use super::vm::Vm;
 use crate::scheduler::Leaving;
 use crate::workload::{CoreOp, MethodId, Next, Position, SignalId, ThreadId};
 use std::collections::BTreeSet;
-use vmrace_sim::{Actor, Flow, Site, StepResult, Tx, Value, note};
+use vmrace_sim::{Actor, Flow, Site, StepResult, Tx, Value, note, say};
 
 impl Vm {
     /// The life of a platform or carrier thread.
@@ -68,10 +68,7 @@ impl Vm {
     async fn perform_core(&self, me: &mut Actor, on: Running, op: CoreOp) {
         match op {
             CoreOp::Call(method) => self.call(me, on, method).await,
-            CoreOp::Return => {
-                self.run_java(me, on, "returns", |tx| self.pop_frame(tx, on))
-                    .await
-            }
+            CoreOp::Return => self.run_java(me, on, "returns", |tx| self.pop_frame(tx, on)).await,
             CoreOp::Recompile(method) => self.recompile(me, method, None).await,
             CoreOp::Gc(collection) => self.collect(me, collection).await,
             CoreOp::Redefine(class) => self.redefine(me, class).await,
@@ -136,7 +133,7 @@ impl Vm {
             self.poll(tx, on)?;
             self.safepoints.skip_poll(tx, on.java_thread);
             let target = self.code.code_of(tx, self.classes.current(tx, method))?;
-            note!(tx, "{} is about to call {target}", on.thread);
+            say!(tx, "loads the code pointer {target}{}", on.suffix());
             Ok(target)
         });
         let target = load.await;
@@ -156,25 +153,16 @@ impl Vm {
         target: NmethodId,
     ) -> StepResult {
         let entered = self.code.enter(tx, method, target)?;
-        let method = self
-            .code
-            .get(tx, entered)
-            .map_or(method, |nmethod| nmethod.method);
-        note!(tx, "{} enters {entered}, {method}", on.thread);
-        let frame = Frame {
-            method,
-            code: Code::Compiled(entered),
-            locals: BTreeSet::new(),
-        };
-        tx.modify(self.stacks.frames.at(on.thread), |frames| {
-            frames.push(frame)
-        });
+        let method = self.code.get(tx, entered).map_or(method, |nmethod| nmethod.method);
+        say!(tx, "calls {method} in {entered}{}", on.suffix());
+        let frame = Frame { method, code: Code::Compiled(entered), locals: BTreeSet::new() };
+        tx.modify(self.stacks.frames.at(on.thread), |frames| frames.push(frame));
         Ok(())
     }
 
     fn pop_frame(&self, tx: &mut Tx, on: Running) -> StepResult {
         if let Some(frame) = tx.modify(self.stacks.frames.at(on.thread), Vec::pop) {
-            note!(tx, "{} returns from {}", on.thread, frame.method);
+            say!(tx, "returns from {}{}", frame.method, on.suffix());
         }
         self.take_return_barrier(tx, on.thread);
         Ok(())
@@ -182,7 +170,7 @@ impl Vm {
 
     async fn use_object(&self, me: &mut Actor, on: Running, object: ObjectId, usage: ObjectUse) {
         self.run_java(me, on, "uses an object", |tx| {
-            note!(tx, "{} keeps {object} in a local", on.thread);
+            say!(tx, "keeps {object} in a local{}", on.suffix());
             self.heap.obtain(tx, object, usage);
             tx.modify(self.stacks.frames.at(on.thread), |frames| {
                 frames.last_mut().map(|top| top.locals.insert(object))
@@ -194,12 +182,12 @@ impl Vm {
 
     async fn recompile(&self, me: &mut Actor, method: MethodId, constant: Option<ObjectId>) {
         me.atomic("recompiles", |tx| {
+            say!(tx, "recompiles {method}");
             if let Some(constant) = constant {
                 note!(tx, "embeds {constant}");
                 self.heap.obtain(tx, constant, ObjectUse::Hold);
             }
-            self.code
-                .compile(tx, self.classes.current(tx, method), constant)?;
+            self.code.compile(tx, self.classes.current(tx, method), constant)?;
             Ok(())
         })
         .await;
@@ -207,7 +195,7 @@ impl Vm {
 
     async fn signal(&self, me: &mut Actor, signal: SignalId) {
         me.atomic("signals", |tx| {
-            note!(tx, "sets {signal}");
+            say!(tx, "signals {signal}");
             self.scheduler.signal(tx, signal);
             Ok(())
         })
@@ -217,7 +205,7 @@ impl Vm {
     async fn is_signalled(&self, me: &mut Actor, signal: SignalId) -> bool {
         me.ghost("looks at a signal", |tx| {
             let is_set = self.scheduler.is_set(tx, signal);
-            note!(tx, "{signal} is {}", if is_set { "set" } else { "not set" });
+            say!(tx, "finds {signal} {}", if is_set { "set" } else { "not set" });
             Ok(is_set)
         })
         .await
@@ -228,7 +216,7 @@ impl Vm {
             if !self.scheduler.is_set(tx, signal) {
                 return tx.block("a signal");
             }
-            note!(tx, "sees {signal}");
+            say!(tx, "sees the signal {signal}");
             Ok(())
         })
         .await;

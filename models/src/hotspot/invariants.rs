@@ -47,19 +47,14 @@ impl Vm {
                 return Err(format!("{thread} has a frame in {nmethod}, which is freed"));
             }
             if !self.classes.is_allocated(view, frame.method) {
-                return Err(format!(
-                    "{thread} has a frame in {}, which is freed",
-                    frame.method
-                ));
+                return Err(format!("{thread} has a frame in {}, which is freed", frame.method));
             }
         }
         Ok(())
     }
 
     fn check_locals(&self, view: &View, thread: ThreadId) -> Result<(), String> {
-        let mut locals = self
-            .logical_stack(view, thread)
-            .flat_map(|frame| &frame.locals);
+        let mut locals = self.logical_stack(view, thread).flat_map(|frame| &frame.locals);
         match locals.find(|&&object| !self.heap.exists(view, object)) {
             Some(object) => Err(format!("{thread} holds {object}, which is freed")),
             None => Ok(()),
@@ -74,9 +69,7 @@ impl Vm {
                 ));
             };
             if self.classes.is_old(view, target) {
-                return Err(format!(
-                    "handle {handle} of {thread} leads to {target}, which is old"
-                ));
+                return Err(format!("handle {handle} of {thread} leads to {target}, which is old"));
             }
         }
         Ok(())

@@ -64,10 +64,7 @@ impl Vm {
                 self.heap.keep_alive(tx, reference);
             }
             if self.continuations.revision != StackChunks::UnvisitedCode {
-                chunk
-                    .frames
-                    .iter()
-                    .for_each(|frame| self.visit_code(tx, frame));
+                chunk.frames.iter().for_each(|frame| self.visit_code(tx, frame));
             }
         }
     }
@@ -76,18 +73,12 @@ impl Vm {
     fn visit_code(&self, tx: &mut Tx, frame: &Frame) {
         match frame.code {
             Code::Compiled(id) => {
-                if self
-                    .code
-                    .get(tx, id)
-                    .is_some_and(|it| it.state == State::NotEntrant)
-                {
+                if self.code.get(tx, id).is_some_and(|it| it.state == State::NotEntrant) {
                     tx.reach(self.gc.frozen_in_not_entrant);
                 }
                 self.code.mark_in_use(tx, id);
             }
-            Code::Interpreted => self
-                .classes
-                .stamp_pool(tx, frame.method, tx.get(self.code.epoch)),
+            Code::Interpreted => self.classes.stamp_pool(tx, frame.method, tx.get(self.code.epoch)),
         }
     }
 

@@ -10,7 +10,7 @@ use super::vm::Vm;
 use crate::runtime::Revisions;
 use crate::workload::{HandleId, MethodId, ThreadId};
 use std::collections::{BTreeMap, BTreeSet};
-use vmrace_sim::{Actor, Cells, ModelBuilder, Tx, View, Witness, note, value};
+use vmrace_sim::{Actor, Cells, ModelBuilder, Tx, View, Witness, note, say, value};
 
 /// A reference to a `ResolvedMethodName`.
 #[value]
@@ -61,9 +61,7 @@ impl MethodTable {
         if entries > 0 && self.revision != ResolvedMethods::NoAdjustment {
             note!(tx, "points the resolved method at {new}");
             tx.reach(self.adjusted);
-            tx.modify(bucket, |entries| {
-                entries.values_mut().for_each(|it| *it = new.version)
-            });
+            tx.modify(bucket, |entries| entries.values_mut().for_each(|it| *it = new.version));
         }
         entries
     }
@@ -86,20 +84,14 @@ impl MethodTable {
     fn find(&self, view: &View, wanted: Method) -> Option<ResolvedName> {
         let method = wanted.id;
         let entries = view.peek(self.buckets.at(method));
-        let (&entry, _) = entries
-            .iter()
-            .find(|&(_, &version)| version == wanted.version)?;
+        let (&entry, _) = entries.iter().find(|&(_, &version)| version == wanted.version)?;
         Some(ResolvedName { method, entry })
     }
 
     fn find_or_insert(&self, tx: &mut Tx, target: Method) -> ResolvedName {
         self.find(tx, target).unwrap_or_else(|| {
             let (method, bucket) = (target.id, self.buckets.at(target.id));
-            let entry = tx
-                .peek(bucket)
-                .keys()
-                .next_back()
-                .map_or(0, |last| last + 1);
+            let entry = tx.peek(bucket).keys().next_back().map_or(0, |last| last + 1);
             tx.modify(bucket, |entries| entries.insert(entry, target.version));
             ResolvedName { method, entry }
         })
@@ -111,9 +103,7 @@ impl MethodTable {
 
     fn bind(&self, tx: &mut Tx, thread: ThreadId, handle: HandleId, name: ResolvedName) {
         note!(tx, "{thread} holds a handle of {} as {handle}", name.method);
-        tx.modify(self.handles.at(thread), |handles| {
-            handles.insert(handle, name)
-        });
+        tx.modify(self.handles.at(thread), |handles| handles.insert(handle, name));
     }
 }
 
@@ -166,10 +156,8 @@ impl Vm {
 
     pub async fn drop_handle(&self, me: &mut Actor, on: Running, handle: HandleId) {
         me.atomic("drops a handle", |tx| {
-            note!(tx, "{} drops {handle}", on.thread);
-            tx.modify(self.method_table.handles.at(on.thread), |handles| {
-                handles.remove(&handle)
-            });
+            say!(tx, "drops {handle}{}", on.suffix());
+            tx.modify(self.method_table.handles.at(on.thread), |handles| handles.remove(&handle));
             Ok(())
         })
         .await;
@@ -182,7 +170,7 @@ impl Vm {
                 return Ok(());
             };
             self.classes.read(tx, method, "invoke it")?;
-            note!(tx, "{} runs {method} through {handle}", on.thread);
+            say!(tx, "invokes {method} through {handle}{}", on.suffix());
             // An old method has no code pointer, and runs in the interpreter.
             if !self.classes.is_old(tx, method) {
                 let target = self.code.code_of(tx, method)?;

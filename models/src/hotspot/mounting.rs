@@ -5,7 +5,7 @@ use super::transitions::Transitions;
 use super::vm::Vm;
 use crate::scheduler::{Leaving, Task};
 use crate::workload::ThreadId;
-use vmrace_sim::{Actor, Flow, StepResult, Tx, note};
+use vmrace_sim::{Actor, Flow, StepResult, Tx, note, say};
 
 impl Vm {
     /// Runs virtual threads until none is left.
@@ -15,8 +15,7 @@ impl Vm {
             let Some((thread, leaving)) = turn else {
                 return Flow::Break(());
             };
-            self.unmount(me, Running::on(carrier, thread), leaving)
-                .await;
+            self.unmount(me, Running::on(carrier, thread), leaving).await;
             Flow::Continue(())
         })
         .await;
@@ -25,10 +24,7 @@ impl Vm {
     async fn run_next(&self, me: &mut Actor, carrier: ThreadId) -> Option<(ThreadId, Leaving)> {
         let task = self.mount(me, carrier).await?;
         let on = Running::on(carrier, task.continuation);
-        Some((
-            on.thread,
-            self.run_virtual_thread(me, on, task.position).await,
-        ))
+        Some((on.thread, self.run_virtual_thread(me, on, task.position).await))
     }
 
     /// Only heap walks and handshakes can tell the parts of a mount or an unmount apart.
@@ -47,15 +43,14 @@ impl Vm {
                 Some(task) if self.mounts_in_one_step() => {
                     self.enter_continuation(tx, Running::on(carrier, task.continuation))?;
                 }
-                Some(task) => note!(tx, "takes {}", task.continuation),
-                None => note!(tx, "all have ended"),
+                Some(task) => say!(tx, "takes {} from the run queue", task.continuation),
+                None => say!(tx, "finds no virtual thread left"),
             }
             Ok(task)
         });
         let task = take.await?;
         if !self.mounts_in_one_step() {
-            self.mount_stepwise(me, Running::on(carrier, task.continuation))
-                .await;
+            self.mount_stepwise(me, Running::on(carrier, task.continuation)).await;
         }
         Some(task)
     }
@@ -63,14 +58,9 @@ impl Vm {
     async fn mount_stepwise(&self, me: &mut Actor, on: Running) {
         if let Some(transitions) = self.transitions() {
             transitions.start(me, on.java_thread).await;
-            transitions
-                .set_current_thread(me, on.java_thread, Some(on.thread))
-                .await;
+            transitions.set_current_thread(me, on.java_thread, Some(on.thread)).await;
         }
-        self.run_java(me, on, "enters a continuation", |tx| {
-            self.enter_continuation(tx, on)
-        })
-        .await;
+        self.run_java(me, on, "enters a continuation", |tx| self.enter_continuation(tx, on)).await;
         if let Some(transitions) = self.transitions() {
             transitions.end(me, on.java_thread).await;
         }
@@ -88,9 +78,7 @@ impl Vm {
         }
         self.run_java(me, on, "leaves a continuation", leave).await;
         if let Some(transitions) = self.transitions() {
-            transitions
-                .set_current_thread(me, on.java_thread, None)
-                .await;
+            transitions.set_current_thread(me, on.java_thread, None).await;
             transitions.end(me, on.java_thread).await;
         }
         me.atomic("returns to the scheduler", put_back).await;
@@ -98,7 +86,7 @@ impl Vm {
 
     /// `enterSpecial`.
     fn enter_continuation(&self, tx: &mut Tx, on: Running) -> StepResult {
-        note!(tx, "mounts {}", on.thread);
+        say!(tx, "mounts {}", on.thread);
         tx.set(self.stacks.entered.at(on.java_thread), Some(on.thread));
         self.thaw(tx, on.thread);
         Ok(())
@@ -106,6 +94,7 @@ impl Vm {
 
     /// `doYield`, or the return from `enterSpecial`.
     fn leave_continuation(&self, tx: &mut Tx, on: Running) -> StepResult {
+        say!(tx, "unmounts {}", on.thread);
         self.freeze(tx, on.thread);
         tx.set(self.stacks.entered.at(on.java_thread), None);
         Ok(())

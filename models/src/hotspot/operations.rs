@@ -24,10 +24,8 @@ pub enum ObjectUse {
 
 pub fn language() -> Language<Op> {
     let on_object = |syntax, description, usage| {
-        Operation::new(syntax, description, move |words| {
-            Ok(Op::Use(words.name()?, usage))
-        })
-        .frames(FrameUse::NeedsOne)
+        Operation::new(syntax, description, move |words| Ok(Op::Use(words.name()?, usage)))
+            .frames(FrameUse::NeedsOne)
     };
     Language::core(Op::Core)
         .with(on_object(
@@ -56,10 +54,8 @@ pub fn language() -> Language<Op> {
             |_| Ok(Op::ConcurrentGc),
         ))
         .with(
-            Operation::new("park", "Unmount for good, keeping all frames.", |_| {
-                Ok(Op::Park)
-            })
-            .only(&[ThreadKind::Virtual]),
+            Operation::new("park", "Unmount for good, keeping all frames.", |_| Ok(Op::Park))
+                .only(&[ThreadKind::Virtual]),
         )
         .with(Operation::new(
             "follow references",

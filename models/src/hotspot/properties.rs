@@ -14,10 +14,8 @@ pub const NO_FREED_OBJECT: Property = Property::new(
     "no-freed-object",
     "No local of a frame, running or frozen, refers to a freed object.",
 );
-pub const NO_FREED_METADATA: Property = Property::new(
-    "no-freed-metadata",
-    "The VM reads no method of a freed class version.",
-);
+pub const NO_FREED_METADATA: Property =
+    Property::new("no-freed-metadata", "The VM reads no method of a freed class version.");
 pub const WALK_COMPLETE: Property = Property::new(
     "walk-complete",
     "FollowReferences reports every object that a reachable thread's frames hold.",
@@ -34,10 +32,8 @@ pub const NO_WALK_IN_TRANSITION: Property = Property::new(
     "no-walk-in-transition",
     "During a heap walk, each carrier's current thread is the one whose frames it carries.",
 );
-pub const HEADERS_INTACT: Property = Property::new(
-    "headers-intact",
-    "A heap walk leaves every object header as it found it.",
-);
+pub const HEADERS_INTACT: Property =
+    Property::new("headers-intact", "A heap walk leaves every object header as it found it.");
 pub const HEADERS_READABLE: Property = Property::new(
     "headers-readable",
     "An object's class and its current copy can be found throughout a heap walk.",

@@ -6,21 +6,19 @@ use super::revisions::OnStackMarks;
 use super::stacks::Code;
 use super::vm::Vm;
 use crate::workload::{ClassId, ThreadId};
-use vmrace_sim::{Actor, Tx, note};
+use vmrace_sim::{Actor, Tx, note, say};
 
 impl Vm {
     pub async fn redefine(&self, me: &mut Actor, class: ClassId) {
         self.safepoints
             .pause(me, "redefines a class", |tx| {
+                say!(tx, "redefines {class}");
                 let in_use = self.mark_metadata_in_use(tx);
                 self.classes.replace_version(tx, class);
-                self.classes
-                    .purge_previous_versions(tx, class, &in_use, tx.get(self.code.epoch));
+                self.classes.purge_previous_versions(tx, class, &in_use, tx.get(self.code.epoch));
                 for method in self.workload.names().methods_of(class) {
                     self.code.make_not_entrant(tx, method);
-                    let adjusted = self
-                        .method_table
-                        .adjust(tx, self.classes.current(tx, method));
+                    let adjusted = self.method_table.adjust(tx, self.classes.current(tx, method));
                     tx.count(self.costs.objects, adjusted);
                 }
                 Ok(())
@@ -33,8 +31,7 @@ impl Vm {
         if self.classes.has_previous_versions(tx) {
             let in_use = self.mark_metadata_in_use(tx);
             for class in self.classes.all() {
-                self.classes
-                    .purge_previous_versions(tx, class, &in_use, tx.get(self.code.epoch));
+                self.classes.purge_previous_versions(tx, class, &in_use, tx.get(self.code.epoch));
             }
         }
     }
@@ -68,9 +65,7 @@ impl Vm {
             && self.classes.is_old(tx, top.method)
         {
             note!(tx, "{thread} deoptimizes its frame in {nmethod}");
-            tx.modify(stack, |frames| {
-                frames.last_mut().map(|top| top.code = Code::Interpreted)
-            });
+            tx.modify(stack, |frames| frames.last_mut().map(|top| top.code = Code::Interpreted));
         }
     }
 }

@@ -11,9 +11,7 @@ pub struct Safepoints {
 
 impl Safepoints {
     pub fn new(model: &mut ModelBuilder) -> Self {
-        Self {
-            between_polls: model.ghost_cell("between polls", BTreeSet::new()),
-        }
+        Self { between_polls: model.ghost_cell("between polls", BTreeSet::new()) }
     }
 
     /// Runs a VM operation once every thread has stopped at a poll.
@@ -33,10 +31,7 @@ impl Safepoints {
     /// Blocks until every thread is at a poll.
     #[track_caller]
     pub fn await_polls(&self, tx: &mut Tx) -> StepResult {
-        tx.require(
-            tx.peek(self.between_polls).is_empty(),
-            "every thread to reach a poll",
-        )
+        tx.require(tx.peek(self.between_polls).is_empty(), "every thread to reach a poll")
     }
 
     /// The next step of `java_thread` follows without a poll.

@@ -33,11 +33,17 @@ pub struct Running {
 }
 
 impl Running {
-    pub fn on(java_thread: ThreadId, thread: ThreadId) -> Self {
-        Self {
-            thread,
-            java_thread,
+    /// A trace's line starts with the `JavaThread`. This ends it with the virtual thread, if any.
+    pub fn suffix(self) -> String {
+        if self.thread == self.java_thread {
+            String::new()
+        } else {
+            format!(", for {}", self.thread)
         }
+    }
+
+    pub fn on(java_thread: ThreadId, thread: ThreadId) -> Self {
+        Self { thread, java_thread }
     }
 }
 

@@ -10,7 +10,7 @@ use crate::runtime::Revisions;
 use crate::workload::{ThreadId, ThreadKind, Workload};
 use vmrace_sim::sync::Monitor;
 use vmrace_sim::{
-    Actor, ActorId, Cell, Cells, ModelBuilder, Retry, StepResult, Tx, View, Witness, note,
+    Actor, ActorId, Cell, Cells, ModelBuilder, Retry, StepResult, Tx, View, Witness, say,
 };
 
 pub struct Transitions {
@@ -29,10 +29,7 @@ pub struct Transitions {
 impl Transitions {
     pub fn new(workload: &Workload<Op>, revisions: &Revisions, model: &mut ModelBuilder) -> Self {
         Self {
-            carriers: workload
-                .threads_of(ThreadKind::Carrier)
-                .map(|it| it.id)
-                .collect(),
+            carriers: workload.threads_of(ThreadKind::Carrier).map(|it| it.id).collect(),
             fences: revisions.get(),
             current_thread: model.ghost_cells("current thread", |_| None),
             in_transition: model.cells("in transition", |_| None),
@@ -94,11 +91,8 @@ impl Transitions {
         .await;
         for &carrier in &self.carriers {
             me.ghost("waits for a carrier", |tx| {
-                note!(tx, "{carrier} is in no transition");
-                tx.require_free(
-                    tx.get(self.in_transition.at(carrier)),
-                    "a transition to end",
-                )
+                say!(tx, "sees {carrier} outside a transition");
+                tx.require_free(tx.get(self.in_transition.at(carrier)), "a transition to end")
             })
             .await;
         }
@@ -123,9 +117,7 @@ pub struct EscapeBarrier {
 
 impl EscapeBarrier {
     pub fn new(model: &mut ModelBuilder) -> Self {
-        Self {
-            raised_by: model.cell("escape barrier", None),
-        }
+        Self { raised_by: model.cell("escape barrier", None) }
     }
 
     pub async fn raise(&self, me: &mut Actor) {

@@ -16,10 +16,7 @@ pub struct VirtualThreads {
 impl VirtualThreads {
     pub fn new(workload: &Workload<Op>, revisions: &Revisions, model: &mut ModelBuilder) -> Self {
         Self {
-            all: workload
-                .threads_of(ThreadKind::Virtual)
-                .map(|it| it.id)
-                .collect(),
+            all: workload.threads_of(ThreadKind::Virtual).map(|it| it.id).collect(),
             tracking: revisions.get(),
             abandoned: model.ghost_cells("abandoned", |_| false),
         }

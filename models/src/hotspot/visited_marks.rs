@@ -47,12 +47,7 @@ impl MarkScheme {
 
 impl<'a> Marks<'a> {
     pub fn new(scheme: &'a MarkScheme, heap: Heap) -> Self {
-        Self {
-            scheme,
-            heap,
-            bitset: BTreeSet::new(),
-            saved: Vec::new(),
-        }
+        Self { scheme, heap, bitset: BTreeSet::new(), saved: Vec::new() }
     }
 
     /// Marks `object` and reads its class, unless it is marked already. Tells whether it was new.
@@ -107,11 +102,7 @@ impl<'a> Marks<'a> {
         if self.scheme.saves(header) {
             self.saved.push((address, header));
         }
-        note!(
-            tx,
-            "marks the header of {}, which was {header}",
-            address.object
-        );
+        note!(tx, "marks the header of {}, which was {header}", address.object);
         self.heap.set_header(tx, address, VISITED);
         true
     }

@@ -65,9 +65,7 @@ impl Audit {
         let objects = vm.heap.allocated(tx).into_iter();
         Ok(Snapshot {
             slots: reachable_slots(vm, tx),
-            objects: objects
-                .map(|object| (object, vm.heap.get(tx, object)))
-                .collect(),
+            objects: objects.map(|object| (object, vm.heap.get(tx, object))).collect(),
         })
     }
 
@@ -104,12 +102,7 @@ impl Audit {
         }
         for object in reported.keys() {
             let is_held = held.contains_key(object);
-            ensure!(
-                tx,
-                self.sound,
-                is_held,
-                "{object} is unreachable, and is reported"
-            );
+            ensure!(tx, self.sound, is_held, "{object} is unreachable, and is reported");
         }
         for (object, slots) in held {
             if let Some(reports) = reported.get(object) {
@@ -133,17 +126,11 @@ fn by_object(slots: &[Slot]) -> SlotsByObject {
     let mut sorted = slots.to_vec();
     sorted.sort_unstable();
     let groups = sorted.chunk_by(|left, right| left.object == right.object);
-    groups
-        .map(|group| (group[0].object, group.to_vec()))
-        .collect()
+    groups.map(|group| (group[0].object, group.to_vec())).collect()
 }
 
 fn list(slots: &[Slot]) -> String {
-    slots
-        .iter()
-        .map(Slot::to_string)
-        .collect::<Vec<_>>()
-        .join(" and ")
+    slots.iter().map(Slot::to_string).collect::<Vec<_>>().join(" and ")
 }
 
 fn reachable_slots(vm: &Vm, view: &View) -> Vec<Slot> {
@@ -151,11 +138,7 @@ fn reachable_slots(vm: &Vm, view: &View) -> Vec<Slot> {
     let threads = vm.workload.threads().map(|thread| thread.id);
     for thread in threads.filter(|&thread| vm.virtual_threads.is_reachable(view, thread)) {
         for (depth, frame) in vm.logical_stack(view, thread).rev().enumerate() {
-            slots.extend(frame.locals.iter().map(|&object| Slot {
-                object,
-                thread,
-                depth,
-            }));
+            slots.extend(frame.locals.iter().map(|&object| Slot { object, thread, depth }));
         }
     }
     slots

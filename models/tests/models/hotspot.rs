@@ -37,10 +37,7 @@ pub fn execute(threads: &[ThreadGroup], revisions: &Revisions, seed: u64) -> Tra
 }
 
 fn cost(threads: &[ThreadGroup], revisions: &Revisions, counter: &str) -> u64 {
-    let once = Sampling {
-        runs: 1,
-        ..Sampling::default()
-    };
+    let once = Sampling { runs: 1, ..Sampling::default() };
     let report = simulate(&build(threads, revisions), &once);
     assert_eq!(report.verdict, Verdict::NoViolation);
     report.findings.counters[counter]
@@ -56,9 +53,7 @@ fn with_parked_threads(count: usize, operation: &str) -> Vec<ThreadGroup> {
     // On the one carrier, the last thread runs only while the others are unmounted.
     let awaits: Vec<_> = signals.clone().map(|it| format!("await {it}")).collect();
     let last = awaits.iter().map(String::as_str).chain([operation]);
-    (signals.map(parks))
-        .chain([ThreadGroup::virtual_thread(last)])
-        .collect()
+    (signals.map(parks)).chain([ThreadGroup::virtual_thread(last)]).collect()
 }
 
 #[test]
@@ -93,14 +88,8 @@ fn header_marks_cost_a_second_pass_over_the_whole_heap() {
 #[test]
 fn outside_pauses_a_step_reads_no_more_cells_among_more_threads() {
     let most_reads = |count| {
-        let script = [
-            "call A.m",
-            "hold x",
-            "resolve A.m as h",
-            "recompile A.m",
-            "yield",
-            "invoke h",
-        ];
+        let script =
+            ["call A.m", "hold x", "resolve A.m as h", "recompile A.m", "yield", "invoke h"];
         let threads = [ThreadGroup::virtual_thread(script).times(count)];
         let steps = execute(&threads, &Revisions::today(), 0).steps;
         steps.iter().map(|step| step.reads.len()).max()
@@ -124,42 +113,21 @@ fn random_operations_break_nothing_under_any_collector() {
     ]);
     let visit = |method: &str| {
         let call = format!("call {method}");
-        let round = [
-            call.as_str().into(),
-            operation.clone(),
-            "yield".into(),
-            "invoke h".into(),
-        ];
+        let round = [call.as_str().into(), operation.clone(), "yield".into(), "invoke h".into()];
         Statement::Sequence(round.into())
     };
-    let round = [
-        visit("A.m"),
-        visit("B.n"),
-        "return".into(),
-        "yield".into(),
-        "return".into(),
-    ];
+    let round = [visit("A.m"), visit("B.n"), "return".into(), "yield".into(), "return".into()];
     let script = ["resolve A.m as h".into(), Statement::repeat(4, round)];
-    let threads = [
-        ThreadGroup::virtual_thread(script).times(3),
-        ThreadGroup::carrier(["serve"]).times(2),
-    ];
-    let sampling = Sampling {
-        runs: 200,
-        ..Sampling::default()
-    };
+    let threads =
+        [ThreadGroup::virtual_thread(script).times(3), ThreadGroup::carrier(["serve"]).times(2)];
+    let sampling = Sampling { runs: 200, ..Sampling::default() };
     for &collector in Collector::ALL {
         // Today's walk reports some frames twice, which has a scenario of its own.
-        let revisions = Revisions::today()
-            .with(collector)
-            .with(FollowReferences::SkipMounted);
+        let revisions = Revisions::today().with(collector).with(FollowReferences::SkipMounted);
         let report = simulate(&build(&threads, &revisions), &sampling);
         assert_eq!(report.verdict, Verdict::NoViolation, "{collector:?}");
         for witness in ["nmethod-freed", "version-freed", "thawed-during-marking"] {
-            assert!(
-                report.findings.witnesses.contains(witness),
-                "{collector:?}: {witness}"
-            );
+            assert!(report.findings.witnesses.contains(witness), "{collector:?}: {witness}");
         }
     }
 }

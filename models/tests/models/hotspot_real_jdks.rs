@@ -22,11 +22,7 @@ fn observe<T: PartialEq + Debug>(
 ) -> T {
     let first = read(&execute(threads, revisions, 0));
     for seed in 1..10 {
-        assert_eq!(
-            read(&execute(threads, revisions, seed)),
-            first,
-            "seed {seed}"
-        );
+        assert_eq!(read(&execute(threads, revisions, seed)), first, "seed {seed}");
     }
     first
 }
@@ -55,29 +51,13 @@ fn references(threads: &[ThreadGroup], revisions: &Revisions) -> Vec<String> {
 fn follow_workload() -> [ThreadGroup; 5] {
     let holds = |kind, name: &str, rest: &[&str]| {
         let hold = format!("hold local-{name}");
-        let script = ["call Follow.hold", &hold]
-            .into_iter()
-            .chain(rest.iter().copied());
+        let script = ["call Follow.hold", &hold].into_iter().chain(rest.iter().copied());
         ThreadGroup::new(kind, script).named(name)
     };
-    let walks = [
-        "await a",
-        "await b",
-        "await c",
-        "follow references",
-        "signal done",
-    ];
+    let walks = ["await a", "await b", "await c", "follow references", "signal done"];
     [
-        holds(
-            ThreadKind::Platform,
-            "platform",
-            &["signal a", "await done"],
-        ),
-        holds(
-            ThreadKind::Virtual,
-            "unmounted",
-            &["signal b", "await done"],
-        ),
+        holds(ThreadKind::Platform, "platform", &["signal a", "await done"]),
+        holds(ThreadKind::Virtual, "unmounted", &["signal b", "await done"]),
         holds(ThreadKind::Virtual, "orphan", &["signal c", "park"]),
         holds(ThreadKind::Virtual, "mounted", &walks),
         holds(ThreadKind::Carrier, "carrier", &["serve"]),
@@ -86,9 +66,8 @@ fn follow_workload() -> [ThreadGroup; 5] {
 
 #[test]
 fn jdk_20_gives_a_mounted_threads_local_to_its_carrier_and_misses_an_unmounted_ones() {
-    let jdk_20 = Revisions::today()
-        .with(FollowReferences::PlatformStacks)
-        .with(ThreadTracking::Off);
+    let jdk_20 =
+        Revisions::today().with(FollowReferences::PlatformStacks).with(ThreadTracking::Off);
     assert_eq!(
         references(&follow_workload(), &jdk_20),
         [
@@ -121,10 +100,7 @@ fn jdk_21_splits_the_carriers_stack_and_reports_unmounted_threads_without_making
 #[test]
 fn jdk_21_without_thread_tracking_leaves_out_just_the_orphan() {
     let reported = |tracking| {
-        BTreeSet::from_iter(references(
-            &follow_workload(),
-            &Revisions::today().with(tracking),
-        ))
+        BTreeSet::from_iter(references(&follow_workload(), &Revisions::today().with(tracking)))
     };
     let (all, off) = (reported(ThreadTracking::All), reported(ThreadTracking::Off));
     assert_eq!(
@@ -178,9 +154,7 @@ fn a_heap_walk_resets_the_age_of_a_plain_object_on_jdk_17_and_keeps_it_later() {
 
 fn last_age(trace: &Trace, object: &str) -> u8 {
     let mut writes = trace.steps.iter().flat_map(|step| &step.writes);
-    let last = writes
-        .rfind(|write| write.cell == format!("object[{object}]"))
-        .unwrap();
+    let last = writes.rfind(|write| write.cell == format!("object[{object}]")).unwrap();
     let (_, after) = last.value.split_once("age: ").unwrap();
     after.split(',').next().unwrap().parse().unwrap()
 }
@@ -190,12 +164,7 @@ fn collection_that(trace: &Trace, event: &str, since: &str) -> Option<usize> {
     let starts = ["runs a full collection", "starts a concurrent marking"];
     let lines: Vec<_> = log(trace).skip_while(|&line| line != since).collect();
     let until = lines.iter().position(|&line| line == event)?;
-    Some(
-        lines[..until]
-            .iter()
-            .filter(|line| starts.contains(line))
-            .count(),
-    )
+    Some(lines[..until].iter().filter(|line| starts.contains(line)).count())
 }
 
 fn six(collection: &str) -> impl Iterator<Item = &str> {
@@ -207,29 +176,17 @@ const INVALIDATES: &str = "makes Hot.run#1 not entrant";
 
 /// Six collections while a thread waits inside invalidated code, and six after it has left.
 fn parked_inside(kind: ThreadKind, invalidation: &str) -> [ThreadGroup; 2] {
-    let inside = [
-        "call Hot.run",
-        "signal parked",
-        "await go",
-        "return",
-        "signal left",
-    ];
+    let inside = ["call Hot.run", "signal parked", "await go", "return", "signal left"];
     let main = (["await parked", invalidation].into_iter())
         .chain(six("gc global"))
         .chain(["signal go", "await left"])
         .chain(six("gc global"));
     // On the one carrier, `main` runs only once a virtual thread has really unmounted.
-    [
-        ThreadGroup::new(kind, inside),
-        ThreadGroup::virtual_thread(main),
-    ]
+    [ThreadGroup::new(kind, inside), ThreadGroup::virtual_thread(main)]
 }
 
-const FREED_AT: [(Collector, usize); 3] = [
-    (Collector::G1, 2),
-    (Collector::Zgc, 1),
-    (Collector::Shenandoah, 1),
-];
+const FREED_AT: [(Collector, usize); 3] =
+    [(Collector::G1, 2), (Collector::Zgc, 1), (Collector::Shenandoah, 1)];
 
 #[test]
 fn a_parked_frames_nmethod_is_freed_at_the_second_g1_or_first_zgc_collection_after_it_leaves() {
@@ -238,22 +195,16 @@ fn a_parked_frames_nmethod_is_freed_at_the_second_g1_or_first_zgc_collection_aft
             for invalidation in ["recompile Hot.run", "redefine Hot"] {
                 let revisions = Revisions::today().with(collector);
                 let freed_at = observe(&parked_inside(kind, invalidation), &revisions, |trace| {
-                    collection_that(trace, FREES_NMETHOD, "sets left")
+                    collection_that(trace, FREES_NMETHOD, "signals left")
                 });
-                assert_eq!(
-                    freed_at,
-                    Some(expected),
-                    "{collector:?} {kind:?} {invalidation}"
-                );
+                assert_eq!(freed_at, Some(expected), "{collector:?} {kind:?} {invalidation}");
             }
         }
     }
 }
 
 fn unused_code_is_freed_at(revisions: &Revisions, collection: &str) -> Option<usize> {
-    let script = ["call Hot.run", "return", "recompile Hot.run"]
-        .into_iter()
-        .chain(six(collection));
+    let script = ["call Hot.run", "return", "recompile Hot.run"].into_iter().chain(six(collection));
     observe(&[ThreadGroup::platform(script)], revisions, |trace| {
         collection_that(trace, FREES_NMETHOD, INVALIDATES)
     })
@@ -263,19 +214,13 @@ fn unused_code_is_freed_at(revisions: &Revisions, collection: &str) -> Option<us
 fn an_nmethod_with_nobody_inside_goes_as_many_collections_after_its_invalidation() {
     for (collector, expected) in FREED_AT {
         let revisions = Revisions::today().with(collector);
-        assert_eq!(
-            unused_code_is_freed_at(&revisions, "gc global"),
-            Some(expected)
-        );
+        assert_eq!(unused_code_is_freed_at(&revisions, "gc global"), Some(expected));
     }
 }
 
 #[test]
 fn young_collections_free_no_code() {
-    assert_eq!(
-        unused_code_is_freed_at(&Revisions::today(), "gc scavenge"),
-        None
-    );
+    assert_eq!(unused_code_is_freed_at(&Revisions::today(), "gc scavenge"), None);
 }
 
 /// No release had this change yet. The test in its pull request expects the same.
@@ -287,9 +232,7 @@ fn closing_the_epoch_first_lets_g1_free_code_in_one_collection() {
 
 #[test]
 fn an_abandoned_thread_keeps_its_nmethod_unless_threads_go_untracked() {
-    let main = ["await parked", "recompile Hot.run"]
-        .into_iter()
-        .chain(six("gc global"));
+    let main = ["await parked", "recompile Hot.run"].into_iter().chain(six("gc global"));
     let threads = [
         ThreadGroup::virtual_thread(["call Hot.run", "signal parked", "park"]),
         ThreadGroup::virtual_thread(main),
@@ -324,16 +267,16 @@ fn handles_call_new_code_while_a_parked_frame_finishes_in_old_code() {
         ThreadGroup::virtual_thread(main).named("main"),
     ];
     let (calls, freed_at) = observe(&threads, &Revisions::today(), |trace| {
-        let freed_at = collection_that(trace, "frees version 1 of Target", "sets left");
+        let freed_at = collection_that(trace, "frees version 1 of Target", "signals left");
         (lines_with(trace, &["through h", "returns from"]), freed_at)
     });
     assert_eq!(
         calls,
         [
-            "main runs version 2 of Target.fixed through h",
-            "main runs version 3 of Target.fixed through h",
-            "parked returns from version 3 of Target.fixed",
-            "parked returns from version 1 of Target.park",
+            "invokes version 2 of Target.fixed through h, for main",
+            "invokes version 3 of Target.fixed through h, for main",
+            "returns from version 3 of Target.fixed, for parked",
+            "returns from version 1 of Target.park, for parked",
         ]
     );
     assert_eq!(freed_at, Some(2));
@@ -341,13 +284,7 @@ fn handles_call_new_code_while_a_parked_frame_finishes_in_old_code() {
 
 #[test]
 fn a_version_that_never_ran_is_freed_by_the_redefinition_that_replaces_it() {
-    let threads = [ThreadGroup::platform([
-        "call A.m",
-        "redefine A",
-        "redefine A",
-    ])];
-    let freed = observe(&threads, &Revisions::today(), |trace| {
-        lines_with(trace, &["frees"])
-    });
+    let threads = [ThreadGroup::platform(["call A.m", "redefine A", "redefine A"])];
+    let freed = observe(&threads, &Revisions::today(), |trace| lines_with(trace, &["frees"]));
     assert_eq!(freed, ["frees version 2 of A"]);
 }
