@@ -2,8 +2,8 @@
 //! constant pool, which are freed together.
 
 use super::epoch::Epoch;
-use super::properties::NO_FREED_METADATA;
-use super::revisions::OnStackMarks;
+use super::properties::{NO_CALL_OF_OLD_METHOD, NO_FREED_METADATA};
+use super::revisions::{OldCode, OnStackMarks};
 use crate::runtime::Revisions;
 use crate::workload::{ClassId, MethodId, Names};
 use std::collections::{BTreeMap, BTreeSet};
@@ -29,12 +29,14 @@ pub struct Method {
 pub type InUse = BTreeSet<(ClassId, Version)>;
 
 pub struct Classes {
+    pub old_code: OldCode,
     pub marks: OnStackMarks,
     holders: Vec<ClassId>,
     current: Cells<ClassId, Version>,
     /// The previous versions that are still allocated, with the stamps of their constant pools.
     previous: Cells<ClassId, BTreeMap<Version, Epoch>>,
     no_freed_metadata: Property,
+    no_call_of_old_method: Property,
     version_freed: Witness,
     kept_by_pool_stamp: Witness,
 }
@@ -52,11 +54,13 @@ impl Display for Method {
 impl Classes {
     pub fn new(names: &Names, revisions: &Revisions, model: &mut ModelBuilder) -> Self {
         Self {
+            old_code: revisions.get(),
             marks: revisions.get(),
             holders: names.all().map(|method| names.class_of(method)).collect(),
             current: model.ghost_cells("class version", |_| Version::FIRST),
             previous: model.cells("previous versions", |_| BTreeMap::new()),
             no_freed_metadata: model.property(NO_FREED_METADATA.name),
+            no_call_of_old_method: model.property(NO_CALL_OF_OLD_METHOD.name),
             version_freed: model.witness("version-freed"),
             kept_by_pool_stamp: model.witness("version-kept-by-pool-stamp"),
         }
@@ -98,6 +102,13 @@ impl Classes {
             allocated,
             "{method} is freed, and is read to {purpose}"
         );
+        Ok(())
+    }
+
+    /// A call has ended up in `method`.
+    pub fn ensure_current(&self, tx: &mut Tx, method: Method) -> StepResult {
+        let is_current = !self.is_old(tx, method);
+        ensure!(tx, self.no_call_of_old_method, is_current, "a call runs {method}, which is old");
         Ok(())
     }
 

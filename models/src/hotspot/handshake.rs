@@ -40,6 +40,8 @@ pub struct Handshakes {
     locks: Monitors<ThreadId>,
     /// Who is walking a target's stack.
     walkers: Cells<ThreadId, Option<ThreadId>>,
+    /// Whether a requester's present operation has run.
+    has_run: Cells<ThreadId, bool>,
     exclusive: Property,
     run_by_requester: Witness,
     run_by_target: Witness,
@@ -75,6 +77,7 @@ impl Handshakes {
             queues: model.cells("handshake queue", |_| VecDeque::new()),
             locks: Monitors::new(model, "handshake lock"),
             walkers: model.ghost_cells("stack walked by", |_| None),
+            has_run: model.ghost_cells("operation has run", |_| false),
             exclusive: model.property(HANDSHAKE_EXCLUSIVE.name),
             run_by_requester: model.witness("handshake-run-by-requester"),
             run_by_target: model.witness("handshake-run-by-target"),
@@ -115,7 +118,9 @@ impl Handshakes {
     /// still pending.
     fn await_chance(&self, tx: &mut Tx, requester: ThreadId, target: ThreadId) -> StepResult<bool> {
         if !tx.peek(self.queues.at(target)).contains(&requester) {
-            say!(tx, "sees that its operation on {target} has run");
+            say!(tx, "sees that its operation on {target} is no longer queued");
+            let has_run = tx.replace(self.has_run.at(requester), false);
+            ensure!(tx, self.exclusive, has_run, "the operation of {requester} has not run");
             return Ok(false);
         }
         let looks_safe = tx.get(self.states.at(target)) == ThreadState::InNative;
@@ -204,8 +209,9 @@ impl Handshakes {
     }
 
     fn complete_first(&self, tx: &mut Tx, target: ThreadId) -> StepResult {
-        let completed = tx.modify(self.queues.at(target), VecDeque::pop_front);
-        ensure!(tx, self.exclusive, completed.is_some(), "an operation on {target} has run twice");
+        let first = tx.modify(self.queues.at(target), VecDeque::pop_front);
+        let is_new = first.is_some_and(|requester| !tx.replace(self.has_run.at(requester), true));
+        ensure!(tx, self.exclusive, is_new, "an operation on {target} has run twice");
         Ok(())
     }
 }

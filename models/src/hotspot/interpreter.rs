@@ -155,6 +155,7 @@ impl Vm {
         let entered = self.code.enter(tx, method, target)?;
         let method = self.code.get(tx, entered).map_or(method, |nmethod| nmethod.method);
         say!(tx, "calls {method} in {entered}{}", on.suffix());
+        self.classes.ensure_current(tx, method)?;
         let frame = Frame { method, code: Code::Compiled(entered), locals: BTreeSet::new() };
         tx.modify(self.stacks.frames.at(on.thread), |frames| frames.push(frame));
         Ok(())

@@ -16,6 +16,10 @@ pub const NO_FREED_OBJECT: Property = Property::new(
 );
 pub const NO_FREED_METADATA: Property =
     Property::new("no-freed-metadata", "The VM reads no method of a freed class version.");
+pub const NO_CALL_OF_OLD_METHOD: Property = Property::new(
+    "no-call-of-old-method",
+    "A call that starts after a redefinition runs the new version.",
+);
 pub const WALK_COMPLETE: Property = Property::new(
     "walk-complete",
     "FollowReferences reports every object that a reachable thread's frames hold.",
@@ -40,14 +44,15 @@ pub const HEADERS_READABLE: Property = Property::new(
 );
 pub const HANDSHAKE_EXCLUSIVE: Property = Property::new(
     "handshake-exclusive",
-    "A thread runs no Java code while another runs a handshake operation on it.",
+    "A handshake operation runs exactly once, and its target runs no Java code meanwhile.",
 );
 
-pub const ALL: [Property; 11] = [
+pub const ALL: [Property; 12] = [
     NO_FREED_FRAME,
     NO_STALE_MEMBER_NAME,
     NO_FREED_OBJECT,
     NO_FREED_METADATA,
+    NO_CALL_OF_OLD_METHOD,
     WALK_COMPLETE,
     WALK_SOUND,
     WALK_ATTRIBUTED,

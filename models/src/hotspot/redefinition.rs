@@ -2,28 +2,31 @@
 
 use super::classes::InUse;
 use super::code_cache::State;
-use super::revisions::OnStackMarks;
+use super::revisions::{OldCode, OnStackMarks};
 use super::stacks::Code;
 use super::vm::Vm;
 use crate::workload::{ClassId, ThreadId};
-use vmrace_sim::{Actor, Tx, note, say};
+use vmrace_sim::{Actor, StepResult, Tx, note, say};
 
 impl Vm {
     pub async fn redefine(&self, me: &mut Actor, class: ClassId) {
-        self.safepoints
-            .pause(me, "redefines a class", |tx| {
-                say!(tx, "redefines {class}");
-                let in_use = self.mark_metadata_in_use(tx);
-                self.classes.replace_version(tx, class);
-                self.classes.purge_previous_versions(tx, class, &in_use, tx.get(self.code.epoch));
-                for method in self.workload.names().methods_of(class) {
-                    self.code.make_not_entrant(tx, method);
-                    let adjusted = self.method_table.adjust(tx, self.classes.current(tx, method));
-                    tx.count(self.costs.objects, adjusted);
-                }
-                Ok(())
-            })
-            .await;
+        self.safepoints.pause(me, "redefines a class", |tx| self.redefine_class(tx, class)).await;
+    }
+
+    /// `redefine_single_class`, and the flushing and adjusting that follow it.
+    fn redefine_class(&self, tx: &mut Tx, class: ClassId) -> StepResult {
+        say!(tx, "redefines {class}");
+        let in_use = self.mark_metadata_in_use(tx);
+        self.classes.replace_version(tx, class);
+        self.classes.purge_previous_versions(tx, class, &in_use, tx.get(self.code.epoch));
+        for method in self.workload.names().methods_of(class) {
+            if self.classes.old_code == OldCode::NotEntrant {
+                self.code.make_not_entrant(tx, method);
+            }
+            let adjusted = self.method_table.adjust(tx, self.classes.current(tx, method));
+            tx.count(self.costs.objects, adjusted);
+        }
+        Ok(())
     }
 
     /// `walk_metadata_and_clean_metaspaces`, which follows the unloading of code.

@@ -56,6 +56,16 @@ protocol! {
 }
 
 protocol! {
+    /// What a redefinition does about the compiled code of the methods that it replaces.
+    pub enum OldCode for "old_code", today NotEntrant {
+        /// It makes it not entrant.
+        NotEntrant = "not-entrant",
+        /// It lets calls go on entering it.
+        LeftInUse = "invented-left-in-use",
+    }
+}
+
+protocol! {
     /// What keeps a redefined class's previous versions allocated.
     pub enum OnStackMarks for "on_stack_marks", today AllNmethods {
         /// Condemned nmethods do not, as before JDK-8278239.
@@ -168,6 +178,7 @@ pub(super) fn protocols() -> Vec<Protocol> {
         CodeEpochs::protocol(),
         Unloading::protocol(),
         StackChunks::protocol(),
+        OldCode::protocol(),
         OnStackMarks::protocol(),
         ResolvedMethods::protocol(),
         FollowReferences::protocol(),
