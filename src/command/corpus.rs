@@ -10,7 +10,7 @@ use clap::{Args, ValueHint, value_parser};
 use indicatif::HumanCount;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
-use vmrace_models::runtime::Catalog;
+use vmrace_models::runtime::{Catalog, InputError, Location};
 use vmrace_sim::Model;
 use vmrace_sim::engine::{Seed, Simulator};
 
@@ -42,25 +42,44 @@ pub fn corpus(arguments: &Arguments, catalog: &Catalog) -> anyhow::Result<Status
     let mut table = Table { catalog, search, runs: arguments.runs, status: Status::AsExpected };
     say!("{}", preamble(arguments.runs))?;
     for (entry, bug) in bugs {
-        for (index, case) in entry.cases.iter().enumerate() {
-            if case.expect != Expectation::Pass && !case.suspected {
-                say!("| {} | {} |", link(bug), table.row(entry, index)?.join(" | "))?;
-            }
+        for (before, after) in pairs(entry)? {
+            say!("| {} | {} |", link(bug), table.row(entry, before, after)?.join(" | "))?;
         }
     }
     Ok(table.status)
+}
+
+/// Each failing case `before…`, with the passing case `after…` of the same ending, or else `after`.
+/// A scenario's other cases show rejected fixes and neighbouring bugs.
+fn pairs(entry: &Entry) -> Result<Vec<(&Case, &Case)>, BadInput> {
+    let passing = |name: &str| {
+        (entry.cases.iter())
+            .find(|it| it.name.as_deref() == Some(name) && it.expect == Expectation::Pass)
+    };
+    let pairs: Vec<_> = (entry.cases.iter().filter(|case| case.expect != Expectation::Pass))
+        .filter_map(|case| {
+            let ending = case.name.as_ref()?.strip_prefix("before")?;
+            Some((case, passing(&format!("after{ending}")).or_else(|| passing("after"))?))
+        })
+        .collect();
+    if pairs.is_empty() {
+        let error =
+            InputError::new("a bug needs a case `before` that fails, and `after` that passes");
+        return Err(entry.file.blame(error.at(Location::of("bug"))));
+    }
+    Ok(pairs)
 }
 
 fn preamble(runs: u64) -> String {
     let runs = HumanCount(runs);
     format!(
         "# The corpus of upstream bugs\n\n\
-         `vmrace corpus scenarios > docs/corpus.md` writes this page. Each row is a case that fails.\n\n\
+         `vmrace corpus scenarios > docs/corpus.md` writes this page. Each row is a case that fails before a fix.\n\n\
          - **Steps**: the length of a shortest counterexample, from `check --no-reduction`.\n\
-         - **Fix** and **States**: the scenario's next passing case, and the states that verify it.\n\
+         - **States**: how many verify the same workload after the fix.\n\
          - **Random** and **PCT**: how many of {runs} seeds break the property under that strategy.\n\n\
-         | Bug | Case | Property | Steps | Fix | States | Random | PCT |\n\
-         |---|---|---|--:|---|--:|--:|--:|"
+         | Bug | Case | Property | Steps | States | Random | PCT |\n\
+         |---|---|---|--:|--:|--:|--:|"
     )
 }
 
@@ -72,26 +91,18 @@ struct Table<'a> {
 }
 
 impl Table<'_> {
-    fn row(&mut self, entry: &Entry, index: usize) -> anyhow::Result<[String; 7]> {
-        let (before, after) = entry.cases.split_at(index);
-        let case = &after[0];
-        let fix = after.iter().chain(before).find(|it| it.expect == Expectation::Pass);
-        let model = entry.build(case, self.catalog)?;
-        let unreduced = Search { reduction: false, ..self.search.clone() };
-        let steps = self.figure(entry, &unreduced, case, |it| {
-            Some(it.failures.first()?.recording.trace.steps.len() as u64)
-        })?;
-        let search = self.search.clone();
-        let states = fix.map(|fix| self.figure(entry, &search, fix, |it| it.report.states));
-        let name = |case: &Case| escape(case.name.as_deref().unwrap_or_default());
+    fn row(&mut self, entry: &Entry, before: &Case, after: &Case) -> anyhow::Result<[String; 6]> {
+        let model = entry.build(before, self.catalog)?;
+        let reduced = self.search.clone();
+        let unreduced = Search { reduction: false, ..reduced.clone() };
+        let length = |it: &Outcome| Some(it.failures.first()?.recording.trace.steps.len() as u64);
         Ok([
-            name(case),
-            format!("`{}`", case.expect),
-            steps,
-            fix.map(name).unwrap_or_default(),
-            states.transpose()?.unwrap_or_default(),
-            self.hits(case, &model, Strategy::Random),
-            self.hits(case, &model, Strategy::Pct),
+            escape(before.name.as_deref().unwrap_or_default()),
+            format!("`{}`", before.expect),
+            self.figure(entry, &unreduced, before, length)?,
+            self.figure(entry, &reduced, after, |it| it.report.states)?,
+            self.hits(before, &model, Strategy::Random),
+            self.hits(before, &model, Strategy::Pct),
         ])
     }
 

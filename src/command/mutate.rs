@@ -108,7 +108,7 @@ impl Survey<'_> {
             let fate =
                 progress::watched(&search, &step(protection)).mutate(case, &model, protection);
             self.print(entry, case, protection, &fate)?;
-            if known.is_none_or(|known| !known.is_caught() && fate != Fate::Survives) {
+            if known.is_none_or(|known| fate.weight() > known.weight()) {
                 self.fates.insert(protection, fate);
             }
         }
@@ -132,6 +132,7 @@ impl Survey<'_> {
         let (result, property, reason) = match fate {
             Fate::Caught(property) => ("caught", Some(property), None),
             Fate::Faults(fault) => ("faults", None, Some(fault.clone())),
+            Fate::Loses(witness) => ("loses-witness", None, Some(witness.clone())),
             Fate::Survives => ("survives", None, None),
             Fate::Undecided(reason) => ("undecided", None, Some(reason.to_string())),
         };
@@ -153,7 +154,9 @@ impl Survey<'_> {
             uncaught.iter().try_for_each(|&(&protection, fate)| print_fate(protection, fate))?;
         }
         let steps = counted(self.fates.len(), "protective step");
-        say!("\n{} of {steps} caught", self.fates.len() - uncaught.len())
+        let caught = self.fates.len() - uncaught.len();
+        let by_property = self.fates.values().filter(|it| matches!(it, Fate::Caught(_))).count();
+        say!("\n{caught} of {steps} caught, {by_property} of them by a property")
     }
 }
 
@@ -165,6 +168,7 @@ fn print_fate(protection: Protection, fate: &Fate) -> io::Result<()> {
     let (style, result) = match fate {
         Fate::Caught(property) => (GOOD, format!("{property} fails")),
         Fate::Faults(fault) => (GOOD, format!("the model faults: {}", printable(fault))),
+        Fate::Loses(witness) => (GOOD, format!("nothing fails, but {witness} is not reached")),
         Fate::Survives => (DOUBTFUL, "nothing fails".to_owned()),
         Fate::Undecided(reason) => (DOUBTFUL, format!("undecided: {reason}")),
     };

@@ -68,7 +68,7 @@ pub fn remarks(outcome: &Outcome) -> Vec<String> {
     outcome.report.remarks.iter().cloned().chain(advice.map(str::to_owned)).collect()
 }
 
-/// The witnesses and costs of a search that passed.
+/// The witnesses that a search reached, and what its runs cost.
 pub fn findings(outcome: &Outcome) -> Vec<String> {
     let findings = &outcome.report.findings;
     let runs = outcome.report.executions.unwrap_or(1);
@@ -77,7 +77,6 @@ pub fn findings(outcome: &Outcome) -> Vec<String> {
         .map(|(name, &amount)| format!("{name} {}", HumanCount(amount)));
     let lists = [
         ("reached".to_owned(), findings.witnesses.iter().cloned().collect()),
-        ("never reached".to_owned(), outcome.unreached.clone()),
         (format!("cost of {}", counted(runs, "run")), costs.collect::<Vec<_>>()),
     ];
     (lists.iter().filter(|(_, items)| !items.is_empty()))
@@ -85,12 +84,17 @@ pub fn findings(outcome: &Outcome) -> Vec<String> {
         .collect()
 }
 
-/// The steps that `outcome` missed: one by one in files that it entered, and otherwise by the file.
-pub fn missed_steps(outcome: &Outcome, missed: &[(Site, &str)]) -> Vec<String> {
+/// The witnesses and steps that `outcome` missed. Steps come one by one in the files that it
+/// entered, and otherwise by the file.
+pub fn coverage(outcome: &Outcome, missed: &[(Site, &str)]) -> Vec<String> {
     let reached = &outcome.report.findings.steps;
     let entered: BTreeSet<&str> = reached.keys().map(|site| site.file()).collect();
     let known = counted(reached.len() + missed.len(), "known step");
-    let mut lines = vec![format!("took {} of {known}", reached.len())];
+    let mut lines = Vec::new();
+    if !outcome.unreached.is_empty() {
+        lines.push(format!("never reached: {}", outcome.unreached.join(", ")));
+    }
+    lines.push(format!("took {} of {known}", reached.len()));
     let mut unentered: BTreeMap<&str, usize> = BTreeMap::new();
     for (site, label) in missed {
         if entered.contains(site.file()) {

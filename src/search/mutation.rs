@@ -1,6 +1,6 @@
 //! What becomes of a passing case when one of its locks, fences, waits or stores does nothing.
 
-use super::Search;
+use super::{Outcome, Search};
 use crate::scenario::Case;
 use std::num::NonZeroUsize;
 use vmrace_sim::engine::{GaveUp, Sampling, StepBound, Verdict, simulate};
@@ -18,6 +18,8 @@ pub enum Fate {
     Caught(String),
     /// The model's own code panics, with this message: it relies on the step.
     Faults(String),
+    /// Every property still holds, but this witness of `reach` is not reached: the step gets work done.
+    Loses(String),
     /// Every property still holds.
     Survives,
     /// The search gave up.
@@ -25,9 +27,20 @@ pub enum Fate {
 }
 
 impl Fate {
+    /// How much it tells of the step. Of a step's fates in several cases, the heaviest counts.
+    pub fn weight(&self) -> impl Ord + use<> {
+        match self {
+            Self::Caught(_) => 4,
+            Self::Faults(_) => 3,
+            Self::Loses(_) => 2,
+            Self::Undecided(_) => 1,
+            Self::Survives => 0,
+        }
+    }
+
     /// Whether the case shows that the step is needed.
     pub fn is_caught(&self) -> bool {
-        matches!(self, Self::Caught(_) | Self::Faults(_))
+        matches!(self, Self::Caught(_) | Self::Faults(_) | Self::Loses(_))
     }
 }
 
@@ -41,13 +54,15 @@ impl Search {
             jobs: NonZeroUsize::MIN,
             ..self.sampling(case)
         };
-        let verdict = match simulate(&mutant, &quick).verdict {
-            violation @ Verdict::Violation(_) => violation,
-            _ => self.report(case, &mutant).verdict,
-        };
-        match verdict {
+        if let Verdict::Violation(found) = simulate(&mutant, &quick).verdict {
+            return Fate::Caught(found.property);
+        }
+        let outcome =
+            Outcome::new(case, self.engine, &mutant, self.report(case, &mutant), Vec::new());
+        let lost = outcome.missed_witnesses().first().map(|&witness| witness.to_owned());
+        match outcome.report.verdict {
             Verdict::Violation(found) => Fate::Caught(found.property),
-            Verdict::Verified | Verdict::NoViolation => Fate::Survives,
+            Verdict::Verified | Verdict::NoViolation => lost.map_or(Fate::Survives, Fate::Loses),
             Verdict::Incomplete(GaveUp::ModelFault(fault)) => Fate::Faults(fault),
             Verdict::Incomplete(reason) => Fate::Undecided(reason),
         }

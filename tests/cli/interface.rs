@@ -140,6 +140,6 @@ fn the_corpus_table_agrees_with_check_and_run() {
     let states = indicatif::HumanCount(line("check --case after")["states"].as_u64().unwrap());
     let (random, pct) = (hits("random"), hits("pct"));
     sandbox.vmrace("corpus bug.toml --runs 99").exits(0).says(&format!(
-        r"| J9 \| \<1\> | before | `no-freed-frame` | {steps} | after | {states} | {random} | {pct} |"
+        r"| J9 \| \<1\> | before | `no-freed-frame` | {steps} | {states} | {random} | {pct} |"
     ));
 }

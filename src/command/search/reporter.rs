@@ -72,7 +72,7 @@ impl<'a> Reporter<'a> {
         if outcome.passed() && (entry.mention == Mention::Named || self.results.coverage) {
             details.extend(text::findings(outcome));
         }
-        details.extend(missed.iter().flat_map(|missed| text::missed_steps(outcome, missed)));
+        details.extend(missed.iter().flat_map(|missed| text::coverage(outcome, missed)));
         for detail in details {
             say!("        {ASIDE}{}{ASIDE:#}", printable(&detail))?;
         }
