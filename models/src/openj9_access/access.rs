@@ -1,6 +1,6 @@
 //! Acquiring and releasing ordinary VM access, and polling for halt requests.
 
-use vmrace_sim::{Actor, Flow, Tx};
+use vmrace_sim::{Actor, Flow, Tx, View, say};
 
 use super::FastAcquire;
 use super::flags::Flag::{
@@ -18,9 +18,10 @@ impl Vm {
             FastAcquire::ProposedSafePointRequest => RELEASE_REQUIRED,
         };
         me.call(async |me| {
-            let acquired = me.atomic("tries to acquire VM access inline", |tx| {
+            let acquired = me.atomic("fails to acquire VM access inline", |tx| {
                 let inline = !current.flags.has_any(tx, out_of_line);
                 if inline {
+                    say!(tx, "acquires VM access inline");
                     current.flags.set(tx, &[VmAccess]);
                 }
                 Ok(inline)
@@ -46,7 +47,8 @@ impl Vm {
 
     /// `internalAcquireVMAccessNoMutexWithMask`. The caller holds its own monitor.
     pub async fn acquire_access_no_mutex(&self, me: &mut Actor, current: VmThread, halts: &[Flag]) {
-        wait_while(me, current.mutex, |view| current.flags.has_any(view, halts)).await;
+        let is_halted = |view: &View| current.flags.has_any(view, halts);
+        wait_while(me, current.mutex, "sees whether it is halted", is_halted).await;
         me.atomic("acquires VM access", |tx| {
             current.flags.set(tx, &[VmAccess]);
             Ok(())
@@ -57,9 +59,10 @@ impl Vm {
     /// `internalReleaseVMAccess`.
     pub async fn release_access(&self, me: &mut Actor, current: VmThread) {
         me.call(async |me| {
-            let released = me.atomic("tries to release VM access inline", |tx| {
+            let released = me.atomic("fails to release VM access inline", |tx| {
                 let inline = !current.flags.has_any(tx, RELEASE_REQUIRED);
                 if inline {
+                    say!(tx, "releases VM access inline");
                     current.flags.clear(tx, &[VmAccess]);
                 }
                 Ok(inline)
@@ -82,10 +85,7 @@ impl Vm {
         })
         .await;
         me.atomic("responds to any request that counted it", |tx| {
-            if current
-                .flags
-                .has_any(tx, &[HaltExclusive, RequestSafePoint])
-            {
+            if current.flags.has_any(tx, &[HaltExclusive, RequestSafePoint]) {
                 self.exclusive_mutex.lock(tx)?;
                 self.respond_to_exclusive(tx, current);
                 self.respond_to_safe_point(tx, current);

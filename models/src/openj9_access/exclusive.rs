@@ -1,6 +1,6 @@
 //! Exclusive VM access, with its queue and hand-off.
 
-use vmrace_sim::{Actor, Retry, value};
+use vmrace_sim::{Actor, Retry, say, value};
 
 use super::HandOff;
 use super::flags::Flag::{
@@ -229,6 +229,7 @@ impl Vm {
     /// Without the thread's monitor, which may not be taken under `exclusive_mutex`.
     async fn lift_halt(&self, me: &mut Actor, thread: VmThread) {
         me.atomic("lifts a thread's halt", |tx| {
+            say!(tx, "lifts the halt of {}", thread.id);
             let halt = [HaltExclusive, NotCountedByExclusive];
             thread.flags.clear(tx, &halt);
             Ok(())
@@ -239,6 +240,7 @@ impl Vm {
 
 async fn wake(me: &mut Actor, thread: VmThread) {
     me.atomic("notifies a halted thread", |tx| {
+        say!(tx, "notifies {}", thread.id);
         thread.mutex.lock(tx)?;
         thread.mutex.wake_all(tx);
         thread.mutex.unlock(tx);

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use vmrace_sim::{Actor, Cell, Tx, View, value};
+use vmrace_sim::{Actor, Cell, Tx, View, say, value};
+
+use crate::workload::ThreadId;
 
 /// One `J9_PUBLIC_FLAGS_` bit.
 #[value]
@@ -30,20 +32,19 @@ use Flag::{HaltExclusive, HaltInspection, HaltedAtSafePoint, RequestSafePoint};
 pub(super) const HALT_ANY: &[Flag] = &[HaltExclusive, HaltedAtSafePoint, HaltInspection];
 
 /// `RELEASE_ACCESS_REQUIRED_MASK`: the flags that force a release.
-pub(super) const RELEASE_REQUIRED: &[Flag] = &[
-    HaltExclusive,
-    HaltedAtSafePoint,
-    HaltInspection,
-    RequestSafePoint,
-];
+pub(super) const RELEASE_REQUIRED: &[Flag] =
+    &[HaltExclusive, HaltedAtSafePoint, HaltInspection, RequestSafePoint];
 
 /// A word of flags that changes only atomically.
 #[derive(Clone, Copy)]
-pub(super) struct PublicFlags(pub Cell<BTreeSet<Flag>>);
+pub(super) struct PublicFlags {
+    pub thread: ThreadId,
+    pub word: Cell<BTreeSet<Flag>>,
+}
 
 impl PublicFlags {
     pub fn has(self, view: &View, flag: Flag) -> bool {
-        view.peek(self.0).contains(&flag)
+        view.peek(self.word).contains(&flag)
     }
 
     pub fn has_any(self, view: &View, mask: &[Flag]) -> bool {
@@ -51,46 +52,45 @@ impl PublicFlags {
     }
 
     pub fn is_only(self, view: &View, flag: Flag) -> bool {
-        view.peek(self.0).iter().eq([&flag])
+        view.peek(self.word).iter().eq([&flag])
     }
 
     #[track_caller]
     pub fn set(self, tx: &mut Tx, mask: &[Flag]) {
-        tx.modify(self.0, |flags| flags.extend(mask));
+        tx.modify(self.word, |flags| flags.extend(mask));
     }
 
     #[track_caller]
     pub fn clear(self, tx: &mut Tx, mask: &[Flag]) {
-        tx.modify(self.0, |flags| flags.retain(|flag| !mask.contains(flag)));
+        tx.modify(self.word, |flags| flags.retain(|flag| !mask.contains(flag)));
     }
 
     /// A plain load, as a step.
     #[track_caller]
     pub fn test_any(self, me: &mut Actor, mask: &[Flag]) -> impl Future<Output = bool> {
-        me.ghost("tests flags", move |tx| Ok(self.has_any(tx, mask)))
+        me.ghost("tests flags", move |tx| {
+            let flags = tx.get(self.word);
+            say!(tx, "loads publicFlags[{}] = {flags:?}", self.thread);
+            Ok(self.has_any(tx, mask))
+        })
     }
 
     /// `setPublicFlags`, as a step.
     #[track_caller]
     pub fn atomic_set(self, me: &mut Actor, mask: &[Flag]) -> impl Future<Output = ()> {
-        self.update(me, move |flags| flags.extend(mask))
+        me.atomic("sets flags", move |tx| {
+            say!(tx, "sets {mask:?} on {}", self.thread);
+            self.set(tx, mask);
+            Ok(())
+        })
     }
 
     /// `clearPublicFlags`, as a step.
     #[track_caller]
     pub fn atomic_clear(self, me: &mut Actor, mask: &[Flag]) -> impl Future<Output = ()> {
-        self.update(me, move |flags| flags.retain(|flag| !mask.contains(flag)))
-    }
-
-    /// Forgets the old word, which would keep states apart for nothing.
-    #[track_caller]
-    fn update(
-        self,
-        me: &mut Actor,
-        change: impl Fn(&mut BTreeSet<Flag>) + Sync,
-    ) -> impl Future<Output = ()> {
-        me.atomic("changes flags", move |tx| {
-            tx.modify(self.0, &change);
+        me.atomic("clears flags", move |tx| {
+            say!(tx, "clears {mask:?} on {}", self.thread);
+            self.clear(tx, mask);
             Ok(())
         })
     }

@@ -3,7 +3,9 @@
 use vmrace_sim::Actor;
 
 use super::GcHalts;
-use super::flags::Flag::{self, HaltExclusive, HaltInspection, NotAtSafePoint, VmAccess};
+use super::flags::Flag::{
+    self, HaltExclusive, HaltInspection, NotAtSafePoint, RequestSafePoint, VmAccess,
+};
 use super::flags::HALT_ANY;
 use super::vm::{Vm, VmThread};
 
@@ -106,6 +108,9 @@ impl Vm {
             current.flags.clear(tx, &[VmAccess]);
             if current.flags.has(tx, HaltInspection) {
                 tx.reach(self.witnesses.backs_off_while_inspected);
+            }
+            if current.flags.has(tx, RequestSafePoint) {
+                tx.reach(self.witnesses.unsafe_release);
             }
             Ok(())
         })

@@ -18,8 +18,7 @@ impl Vm {
         if current.id == target.id {
             return;
         }
-        me.retry(async |me| self.try_to_halt(me, current, target).await)
-            .await;
+        me.retry(async |me| self.try_to_halt(me, current, target).await).await;
         self.truth.walk_stack(me, current.id, target.id).await;
         self.resume_for_inspection(me, current, target).await;
     }
@@ -70,7 +69,7 @@ impl Vm {
             })
             .await;
             let may_run = |view: &View| target.flags.has_any(view, MAY_RUN);
-            wait_while(me, target.mutex, may_run).await;
+            wait_while(me, target.mutex, "sees whether the thread may still run", may_run).await;
         }
         target.mutex.exit(me).await;
     }

@@ -4,7 +4,7 @@
 //! loads its flags, while a requester sets a flag and then loads `inNative`. Unless something
 //! orders the thread's store before its load, each side can miss the other.
 
-use vmrace_sim::{Actor, note};
+use vmrace_sim::{Actor, say};
 
 use super::NativeBarrier;
 use super::flags::Flag::{self, VmAccess};
@@ -54,10 +54,7 @@ impl Vm {
 
     /// Whether halting threads and counting them are passes of their own, with room for a flush.
     pub fn is_two_pass(&self) -> bool {
-        matches!(
-            self.native_barrier,
-            NativeBarrier::Flush | NativeBarrier::InventedNone
-        )
+        matches!(self.native_barrier, NativeBarrier::Flush | NativeBarrier::InventedNone)
     }
 
     /// The first of two passes: sets `flags` on each of `threads`, and flushes.
@@ -70,6 +67,7 @@ impl Vm {
         for thread in threads {
             me.atomic("posts its request to a thread", |tx| {
                 thread.mutex.lock(tx)?;
+                say!(tx, "posts {flags:?} to {}", thread.id);
                 thread.flags.set(tx, flags);
                 thread.mutex.unlock(tx);
                 Ok(())
@@ -84,8 +82,8 @@ impl Vm {
     pub async fn is_in_native(&self, me: &mut Actor, thread: VmThread) -> bool {
         me.ghost("sees whether the thread is in native code", |tx| {
             let in_native = tx.get(thread.in_native);
+            say!(tx, "loads inNative[{}] = {in_native}", thread.id);
             if in_native {
-                note!(tx, "{} is, so nobody waits for it", thread.id);
                 tx.reach(self.witnesses.native_not_counted);
             }
             Ok(in_native)

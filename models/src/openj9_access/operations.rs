@@ -25,22 +25,10 @@ pub(super) fn language() -> Language<Op> {
         ("poll", "Stop if a halt has been posted.", Op::Poll),
         ("block", "Release VM access, and acquire it.", Op::Block),
         ("native", "Call native code by the fast path.", Op::Native),
-        (
-            "exclusive",
-            "Take and release exclusive access.",
-            Op::Exclusive,
-        ),
-        (
-            "safepoint",
-            "Take and release safe-point access.",
-            Op::SafePoint,
-        ),
+        ("exclusive", "Take and release exclusive access.", Op::Exclusive),
+        ("safepoint", "Take and release safe-point access.", Op::SafePoint),
         ("gc", "Ask for a collection.", Op::Gc),
-        (
-            "dump",
-            "Take exclusive access, and ask for a collection under it.",
-            Op::Dump,
-        ),
+        ("dump", "Take exclusive access, and ask for a collection under it.", Op::Dump),
         (
             "allocate and collect",
             "Allocate in a full heap, and collect.",
@@ -88,8 +76,7 @@ impl Vm {
             Op::Poll => self.poll(me, current).await,
             Op::Block => self.cycle_access(me, current).await,
             Op::Native => {
-                me.call(async |me| self.exit_to_native(me, current).await)
-                    .await;
+                me.call(async |me| self.exit_to_native(me, current).await).await;
                 self.enter_from_native(me, current).await;
             }
             Op::Exclusive => {

@@ -1,6 +1,6 @@
 //! Safe-point access, which stops threads only where compiled code can cope with redefinition.
 
-use vmrace_sim::{Actor, View};
+use vmrace_sim::{Actor, View, say};
 
 use super::flags::Flag::{
     HaltExclusive, HaltedAtSafePoint, NotAtSafePoint, NotCountedBySafePoint, RequestSafePoint,
@@ -67,7 +67,7 @@ impl Vm {
     async fn become_requester(&self, me: &mut Actor) {
         self.exclusive_mutex.enter(me).await;
         let taken = |view: &View| view.get(self.safe_point.state) != RequestState::None;
-        wait_while(me, self.exclusive_mutex, taken).await;
+        wait_while(me, self.exclusive_mutex, "sees whether a safe point is taken", taken).await;
         me.atomic("becomes the requester of a safe point", |tx| {
             tx.set(self.safe_point.state, RequestState::Pending);
             tx.set(self.safe_point.responses, 0);
@@ -115,6 +115,7 @@ impl Vm {
             flags.atomic_set(me, &uncounted).await;
         }
         me.atomic("marks the thread as halted at a safe point", |tx| {
+            say!(tx, "marks {} as halted at a safe point", thread.id);
             flags.set(tx, &[HaltedAtSafePoint]);
             Ok(())
         })

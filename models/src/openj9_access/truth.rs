@@ -24,12 +24,8 @@ const EXCLUSIVE_GRANTED: runtime::Property = runtime::Property::new(
     "In a workload with `forever`, every request for exclusive access is granted in the end.",
 );
 
-pub(super) const PROPERTIES: [runtime::Property; 4] = [
-    WORLD_IS_STOPPED,
-    STOPPED_AT_SAFE_POINTS,
-    INSPECTED_IS_STILL,
-    EXCLUSIVE_GRANTED,
-];
+pub(super) const PROPERTIES: [runtime::Property; 4] =
+    [WORLD_IS_STOPPED, STOPPED_AT_SAFE_POINTS, INSPECTED_IS_STILL, EXCLUSIVE_GRANTED];
 
 /// Why a thread has the world to itself.
 #[value]

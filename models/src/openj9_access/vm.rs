@@ -124,7 +124,8 @@ impl Vm {
         })
         .await;
         let outstanding = |view: &View| view.get(request.responses) != 0;
-        wait_while(me, self.exclusive_mutex, outstanding).await;
+        wait_while(me, self.exclusive_mutex, "sees whether responses are outstanding", outstanding)
+            .await;
     }
 }
 
@@ -151,7 +152,7 @@ impl Ring {
     pub fn thread(self, id: ThreadId) -> VmThread {
         VmThread {
             id,
-            flags: PublicFlags(self.flags.at(id)),
+            flags: PublicFlags { thread: id, word: self.flags.at(id) },
             mutex: self.mutexes.at(id),
             in_native: self.in_native.at(id),
             exclusive_count: self.exclusive_counts.at(id),
@@ -188,14 +189,16 @@ impl Witnesses {
     }
 }
 
-/// `while (condition) omrthread_monitor_wait(monitor)`, for a caller that holds `monitor`.
+/// `while (condition) omrthread_monitor_wait(monitor)`, for a caller that holds `monitor`. `label`
+/// is the step that tests the condition.
 pub(super) async fn wait_while(
     me: &mut Actor,
     monitor: Monitor,
+    label: &'static str,
     condition: impl Fn(&View) -> bool + Sync,
 ) {
     me.repeat((), async |me, ()| {
-        let must_wait = me.ghost("sees whether it must wait", |tx| Ok(condition(tx)));
+        let must_wait = me.ghost(label, |tx| Ok(condition(tx)));
         if !must_wait.await {
             return Flow::Break(());
         }

@@ -2,3 +2,4 @@
 
 mod hotspot;
 mod hotspot_real_jdks;
+mod openj9_access;
