@@ -12,7 +12,7 @@ thread_local! {
 }
 
 /// Runs `work`, and turns a panic into [`GaveUp::ModelFault`] without printing it.
-pub(crate) fn contain<R>(work: impl FnOnce() -> R) -> Result<R, GaveUp> {
+pub fn contain<R>(work: impl FnOnce() -> R) -> Result<R, GaveUp> {
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {
         let outer = panic::take_hook();

@@ -21,6 +21,7 @@ pub use crate::step::Choice;
 pub use budget::{Budget, Progress};
 pub use checker::{Search, check};
 pub use dice::Dice;
+pub use fault::contain;
 pub use findings::Findings;
 pub use loom::{LoomSearch, check_with_loom};
 pub use machine::{Attempt, Breach, Choices, Machine};

@@ -99,7 +99,7 @@ impl<T: Value> Cell<T> {
             tx.headline(|model| {
                 format!("waits until it sees {} = {value:?}", model.cell_name(self.id))
             });
-            tx.require_at(condition(&value), Wait { reason: "it to change", holder: None }, site)
+            tx.require_at(condition(&value), Wait { reason: "another value", holder: None }, site)
         });
         step.on(self.id)
     }

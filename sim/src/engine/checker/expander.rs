@@ -136,7 +136,9 @@ impl<'a> Expander<'a> {
             match end {
                 End::Taken(_) if self.expansion.overflowed => {}
                 End::Taken(next_local) if hidden => {
-                    self.note_hidden(actor, local, footprint);
+                    if self.is_to_blame(actor, local, footprint) {
+                        continue;
+                    }
                     // If the next step blocks, the state before it may be part of a deadlock.
                     if !self.advance(&next, actor, next_local, onward, successors)? {
                         successors.push(next);
@@ -196,12 +198,15 @@ impl<'a> Expander<'a> {
         StepKind::of(self.tables.dictionary, self.group, actor, local)
     }
 
+    /// Only the first conflict on the way is blamed. Later ones may vanish once it is visible.
     #[inline]
-    fn note_hidden(&mut self, actor: ActorId, local: Code, footprint: Footprint) {
+    fn is_to_blame(&mut self, actor: ActorId, local: Code, footprint: Footprint) -> bool {
         self.footprints[actor.index()].1 |= footprint;
-        if self.others.is_some_and(|others| footprint.conflicts_with(others)) {
+        let conflicts = self.others.is_some_and(|others| footprint.conflicts_with(others));
+        if conflicts {
             self.conflicts.extend(self.kind(actor, local));
         }
+        conflicts
     }
 
     fn note_flaw(&mut self, flaw: Flaw) {

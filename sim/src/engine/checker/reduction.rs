@@ -41,7 +41,7 @@ impl BitOrAssign for Footprint {
 }
 
 /// Steps that are hidden or visible together. Symmetric steps are of one kind.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct StepKind {
     site: Site,
     label: &'static str,

@@ -10,7 +10,7 @@ use crate::engine::{Dice, GaveUp};
 const LONGEST_WALK: usize = 1_000;
 
 /// Takes about `transitions` from the initial state, and answers the conflicts that it met. It
-/// stops at the first walk that has any, since they change the transitions. `walker` must have a
+/// stops at the first state that has any, since they change the transitions. `walker` must have a
 /// roomy layout.
 pub fn scout(
     walker: &mut Walker<'_>,
@@ -29,7 +29,7 @@ pub fn scout(
             taken += 1;
             successors.clear();
             expander.expand(&state, &mut successors)?;
-            if successors.is_empty() {
+            if successors.is_empty() || !expander.conflicts.is_empty() {
                 break;
             }
             state = successors.swap_remove(dice.below(successors.len()));

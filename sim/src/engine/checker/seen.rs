@@ -33,8 +33,7 @@ pub struct Batch<'a> {
     pub fresh: Vec<u64>,
 }
 
-const SHARDS: usize = 32;
-const BATCH: usize = 128;
+const BATCH: usize = 256;
 
 #[inline]
 fn hash(state: &[u64]) -> u64 {
@@ -44,22 +43,26 @@ fn hash(state: &[u64]) -> u64 {
 #[inline]
 pub fn mix(bits: u64) -> u64 {
     let product = u128::from(bits) * 0x9e37_79b9_7f4a_7c15;
-    ((product >> 64) as u64 ^ product as u64).wrapping_mul(0xd6e8_feb8_6659_fd93).rotate_left(32)
-        ^ product as u64
+    (product >> 64) as u64 ^ product as u64
 }
 
 impl Seen {
-    pub fn new() -> Self {
-        Self { shards: (0..SHARDS).map(|_| Mutex::default()).collect() }
+    /// Enough shards that workers seldom meet, and few enough that each fills huge pages.
+    pub fn new(jobs: usize) -> Self {
+        Self::with_shards((4 * jobs).next_power_of_two())
+    }
+
+    fn with_shards(count: usize) -> Self {
+        Self { shards: (0..count).map(|_| Mutex::default()).collect() }
     }
 
     pub fn batch<'a>(&'a self, layout: &'a Layout, account: &'a Account) -> Batch<'a> {
-        Batch { seen: self, layout, account, waiting: vec![Vec::new(); SHARDS], fresh: Vec::new() }
+        Batch { seen: self, layout, account, waiting: vec![Vec::new(); self.shards.len()], fresh: Vec::new() }
     }
 
     /// The same states in another layout. Each old shard is freed as soon as it is read.
     pub fn repacked(self, old: &Layout, new: &Layout, account: &Account) -> Result<Self, GaveUp> {
-        let repacked = Self::new();
+        let repacked = Self::with_shards(self.shards.len());
         let (mut batch, mut states) = (repacked.batch(new, account), Vec::new());
         for shard in self.shards {
             let shard = shard.into_inner().expect("a shard does not panic");
@@ -79,7 +82,7 @@ impl Seen {
 impl Batch<'_> {
     #[inline]
     pub fn push<S: State>(&mut self, state: &S) -> Result<(), GaveUp> {
-        let shard = hash(state.as_ref()) as usize % SHARDS;
+        let shard = hash(state.as_ref()) as usize & (self.waiting.len() - 1);
         self.waiting[shard].extend_from_slice(state.as_ref());
         if self.waiting[shard].len() == BATCH * S::width(self.layout) {
             self.flush_shard(shard)?;
@@ -88,7 +91,7 @@ impl Batch<'_> {
     }
 
     pub fn flush(&mut self) -> Result<(), GaveUp> {
-        (0..SHARDS).try_for_each(|shard| self.flush_shard(shard))
+        (0..self.waiting.len()).try_for_each(|shard| self.flush_shard(shard))
     }
 
     fn flush_shard(&mut self, shard: usize) -> Result<(), GaveUp> {

@@ -56,7 +56,7 @@ impl<'a> Sweep<'a> {
             limits,
             keep,
             layout: Layout::fitting(dictionary),
-            seen: Seen::new(),
+            seen: Seen::new(limits.jobs),
             account: Account::new(limits.memory),
             states: AtomicU64::new(1),
             levels: Vec::new(),
@@ -160,7 +160,7 @@ impl<'a> Sweep<'a> {
     fn widen(&mut self, harvest: &mut Harvest) -> Result<(), Halt> {
         let old = std::mem::replace(&mut self.layout, Layout::fitting(self.dictionary));
         let (new, account) = (&self.layout, &self.account);
-        self.seen = std::mem::replace(&mut self.seen, Seen::new()).repacked(&old, new, account)?;
+        self.seen = std::mem::replace(&mut self.seen, Seen::new(1)).repacked(&old, new, account)?;
         let repack = |states: &mut Vec<u64>| {
             let mut repacked = Vec::with_capacity(states.len() / old.words * new.words);
             new.repack(states, &old, &mut repacked);
