@@ -7,7 +7,6 @@ use petgraph::graph::{DiGraph, EdgeIndex, NodeIndex};
 use petgraph::visit::EdgeRef;
 use rustc_hash::FxHashMap;
 
-use super::dictionary::Code;
 use super::learner::End;
 use super::path::decisions_to;
 use super::sweep::Sweep;
@@ -15,6 +14,7 @@ use super::tables::Tables;
 use super::worker::Worker;
 use super::{Halt, Limits};
 use crate::engine::{Decision, GaveUp, Schedule};
+use crate::step::Pending;
 use crate::{ActorId, Property};
 
 /// Roughly what a state and an edge take, in the graph, its copies and the index.
@@ -25,8 +25,9 @@ const EDGE_BYTES: u64 = 60;
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Action {
     decision: Decision,
-    /// The actor's local state, if the step is strongly fair.
-    fair_at: Option<Code>,
+    /// The step, if it is strongly fair. Going by the actor's local state would make what is fair
+    /// depend on what the actor happens to remember.
+    fair_at: Option<Pending>,
 }
 
 /// An index into a list of [`Action`]s.
@@ -126,11 +127,7 @@ fn moves(tables: &mut Tables<'_>, state: &[u64]) -> Result<Vec<Move>, GaveUp> {
     let mut moves = Vec::new();
     for actor in tables.dictionary.model.actors() {
         let local = tables.local_of(state, actor);
-        let fair_at = tables
-            .dictionary
-            .local(actor, local)
-            .pending
-            .and_then(|step| step.fair.then_some(local));
+        let fair_at = tables.dictionary.local(actor, local).pending.filter(|step| step.fair);
         for leaf in tables.step(state, actor)? {
             let trees = &tables.known.trees;
             if trees.leaf(leaf).end != End::Blocked {
