@@ -51,3 +51,7 @@ pub use vmrace_macros::value;
 pub mod private {
     pub use crate::values::{Label, Renamer, Structural, write_name};
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../tests/hidden_state.md")]
+mod hidden_state {}

@@ -1,0 +1,17 @@
+//! The modelling API and the engines, tested through the public interface.
+
+mod budgets;
+mod environment;
+mod generated;
+mod golden;
+mod hidden_state;
+mod id_set;
+mod litmus;
+mod liveness;
+mod locks;
+mod loom;
+mod mutation;
+mod sampling;
+mod support;
+mod symmetry;
+mod two_phase_commit;
