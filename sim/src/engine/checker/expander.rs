@@ -81,6 +81,7 @@ impl<'a> Expander<'a> {
         successors: &mut Vec<S>,
     ) -> Result<Expansion, GaveUp> {
         self.expansion = Expansion::default();
+        self.tables.novelties.clear();
         let watched = match self.tables.check_invariants(state.as_ref())? {
             Ok(reads) => Footprint { reads, writes: 0 },
             Err(property) => {
@@ -156,6 +157,7 @@ impl<'a> Expander<'a> {
 
     #[inline]
     fn apply<S: State>(&mut self, state: &mut S, actor: ActorId, leaf: LeafId) -> (End, Footprint) {
+        self.tables.note_use(leaf);
         let Tables { layout, known, dictionary, .. } = &self.tables;
         let leaf = known.trees.leaf(leaf);
         let mut footprint = Footprint { reads: leaf.reads, writes: 0 };

@@ -57,7 +57,13 @@ impl Seen {
     }
 
     pub fn batch<'a>(&'a self, layout: &'a Layout, account: &'a Account) -> Batch<'a> {
-        Batch { seen: self, layout, account, waiting: vec![Vec::new(); self.shards.len()], fresh: Vec::new() }
+        Batch {
+            seen: self,
+            layout,
+            account,
+            waiting: vec![Vec::new(); self.shards.len()],
+            fresh: Vec::new(),
+        }
     }
 
     /// The same states in another layout. Each old shard is freed as soon as it is read.
@@ -127,7 +133,7 @@ impl Shard {
         let mut touched = 0;
         for (home, state) in homes.iter_mut().zip(states.chunks_exact(width)) {
             *home = home_of(state, self.capacity) * width;
-            touched ^= words[*home] ^ words[*home + width - 1];
+            touched |= words[*home] | words[*home + width - 1];
         }
         std::hint::black_box::<u64>(touched);
         for (&home, state) in homes.iter().zip(states.chunks_exact(width)) {

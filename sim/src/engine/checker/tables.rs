@@ -40,8 +40,8 @@ pub struct Tables<'a> {
     pub learner: Learner<'a>,
     /// A stack: each look-up pushes its leaves, and whoever asked pops them.
     pub leaves: Vec<LeafId>,
-    /// How many branches it has learned.
-    pub lessons: u64,
+    /// The leaves that the last expansion used and that are not familiar.
+    pub novelties: Vec<LeafId>,
 }
 
 impl<'a> Tables<'a> {
@@ -52,7 +52,7 @@ impl<'a> Tables<'a> {
             known,
             learner: Learner::new(dictionary),
             leaves: Vec::new(),
-            lessons: 0,
+            novelties: Vec::new(),
         }
     }
 
@@ -100,7 +100,6 @@ impl<'a> Tables<'a> {
             self.leaves.truncate(start);
             choices.reverse();
             let lesson = self.learner.step(self.layout, state, actor, &choices)?;
-            self.lessons += 1;
             let hidden_state = |_| GaveUp::ModelFault(format!("{}: {HIDDEN_STATE}", pending.site));
             trees.graft(root, self.layout, state, &lesson).map_err(hidden_state)?;
         }
@@ -134,6 +133,7 @@ impl<'a> Tables<'a> {
             let invariant = &self.dictionary.model.parts.invariants[place];
             let leaf = self
                 .judge(state, root, invariant.property, &|view| (invariant.holds)(view).is_ok())?;
+            self.note_use(leaf);
             let leaf = self.known.trees.leaf(leaf);
             if let End::Failed(property) = leaf.end {
                 return Ok(Err(property));
@@ -141,6 +141,13 @@ impl<'a> Tables<'a> {
             reads |= leaf.reads;
         }
         Ok(Ok(reads))
+    }
+
+    #[inline]
+    pub fn note_use(&mut self, leaf: LeafId) {
+        if !self.known.trees.leaf(leaf).familiar {
+            self.novelties.push(leaf);
+        }
     }
 
     /// How many leads-to obligations are checked.

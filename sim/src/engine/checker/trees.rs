@@ -45,6 +45,8 @@ const CHOICE: u32 = u32::MAX;
 pub struct Leaf {
     pub reads: CellMask,
     pub end: End,
+    /// A stored state has come here, and the symmetry has been tested there.
+    pub familiar: bool,
     writes: Range<u32>,
     choices: Range<u32>,
 }
@@ -120,6 +122,10 @@ impl Trees {
         &self.leaves[leaf.0 as usize]
     }
 
+    pub fn make_familiar(&mut self, leaf: LeafId) {
+        self.leaves[leaf.0 as usize].familiar = true;
+    }
+
     #[inline]
     pub fn writes(&self, leaf: &Leaf) -> impl Iterator<Item = (Slot, Code)> {
         self.writes[span(&leaf.writes)].iter().map(|&(slot, code)| (slot as Slot, code))
@@ -160,7 +166,7 @@ impl Trees {
         let writes = lesson.writes.iter().map(|&(cell, code)| (cell.index() as u32, code));
         let writes = append(&mut self.writes, writes);
         let choices = append(&mut self.choices, lesson.choices.iter().map(|choice| choice.taken));
-        self.leaves.push(Leaf { reads, end: lesson.end, writes, choices });
+        self.leaves.push(Leaf { reads, end: lesson.end, familiar: false, writes, choices });
         Ok(())
     }
 

@@ -15,8 +15,6 @@ use crate::engine::{GaveUp, Progress};
 
 /// States are handed out this many at a time.
 pub const PORTION: usize = 512;
-/// Past the thorough start, one state in this many is used to test the symmetry.
-const PROBE_INTERVAL: usize = 64;
 
 /// What a worker keeps from one level to the next.
 pub struct Worker {
@@ -94,13 +92,9 @@ impl Walker<'_> {
         let (mut harvest, mut successors) = (Harvest::default(), Vec::<S>::new());
         let mut batch = level.seen.batch(space.layout, account);
         while let Some(portion) = level.portions.get(level.next_portion.fetch_add(1, Relaxed)) {
-            for (position, words) in portion.chunks_exact(S::width(space.layout)).enumerate() {
+            for words in portion.chunks_exact(S::width(space.layout)) {
                 successors.clear();
-                match self.visit(
-                    &S::from_words(words),
-                    position % PROBE_INTERVAL == 0,
-                    &mut successors,
-                ) {
+                match self.visit(&S::from_words(words), &mut successors) {
                     Ok(expansion) => harvest.note(expansion, words),
                     // The level is finished all the same, since a violation in it says more.
                     Err(Halt::GaveUp(fault)) => harvest.fault = Some(fault),
@@ -128,22 +122,14 @@ impl Walker<'_> {
 
     /// Pushes the successors of `state`, each in its best arrangement.
     #[inline]
-    fn visit<S: State>(
-        &mut self,
-        state: &S,
-        probe: bool,
-        successors: &mut Vec<S>,
-    ) -> Result<Expansion, Halt> {
-        let lessons = self.expander.tables.lessons;
+    fn visit<S: State>(&mut self, state: &S, successors: &mut Vec<S>) -> Result<Expansion, Halt> {
         let mut expansion =
             self.expander.expand(state, successors).inspect_err(|_| successors.clear())?;
         if expansion.is_final {
             self.expander.tables.observe(state.as_ref())?;
         }
-        if self.arranger.is_some() && !expansion.overflowed {
-            let probe = probe || lessons != self.expander.tables.lessons;
-            expansion.overflowed =
-                self.use_symmetry(state, expansion, probe, successors)?.is_none();
+        if !expansion.overflowed {
+            expansion.overflowed = self.use_symmetry(state, expansion, successors)?.is_none();
         }
         if expansion.overflowed {
             successors.clear();
@@ -152,19 +138,19 @@ impl Walker<'_> {
     }
 
     /// `None` if the layout is too narrow.
+    #[inline]
     fn use_symmetry<S: State>(
         &mut self,
         state: &S,
         expansion: Expansion,
-        probe: bool,
         successors: &mut [S],
     ) -> Result<Option<()>, Halt> {
         let Self { expander, arranger: Some(arranger) } = self else {
+            let tables = &mut self.expander.tables;
+            tables.novelties.iter().for_each(|&leaf| tables.known.trees.make_familiar(leaf));
             return Ok(Some(()));
         };
-        if (probe || arranger.is_thorough())
-            && arranger.probe(expander, state, (expansion, successors))?.is_none()
-        {
+        if arranger.probe(expander, state, (expansion, successors))?.is_none() {
             return Ok(None);
         }
         if expansion.is_final && expander.tables.dictionary.model.parts.observer.is_some() {

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::Asymmetry;
 use super::group::{Group, MOST_MEMBERS, MemberIndex, Permutation};
+use super::probe::Effort;
 use crate::engine::checker::dictionary::{Code, Dictionary, Slot};
 use crate::engine::checker::layout::State;
 use crate::engine::checker::seen::mix;
@@ -27,8 +28,7 @@ pub struct Mappings {
     /// By slot and code.
     profiles: Vec<Vec<Option<Profile>>>,
     renamed: FxHashMap<(Permutation, u32, Code), Code>,
-    /// How often a state has been compared with a rearrangement of itself.
-    pub(super) comparisons: usize,
+    pub(super) effort: Effort,
 }
 
 pub struct Arranger<'a> {

@@ -7,8 +7,40 @@ use crate::engine::checker::expander::{Expander, Expansion};
 use crate::engine::checker::layout::State;
 use crate::engine::checker::tables::Tables;
 
-/// Until a worker has made this many comparisons, it tests each state under every permutation.
-const THOROUGH: usize = 20_000;
+const ORDER_DECIDES_FAILURE: &str = "their order decides whether a step or a property fails";
+
+/// How much one worker has tested, from which follows how much it can afford to.
+#[derive(Default)]
+pub struct Effort {
+    states: usize,
+    comparisons: usize,
+}
+
+impl Effort {
+    /// Up to this many comparisons every state is tested in full, which proves a small search.
+    const THOROUGH: usize = 20_000;
+    /// Up to this many, and one more for every fourth state, so is each in which something is new.
+    const FOR_NOVELTIES: usize = 300_000;
+    /// One state in this many is tested in any case.
+    const INTERVAL: usize = 64;
+
+    /// The permutations under which to test the next state.
+    #[inline]
+    fn next<'a>(&mut self, all: &'a [Permutation], is_novel: bool) -> &'a [Permutation] {
+        self.states += 1;
+        let allowance =
+            if is_novel { Self::FOR_NOVELTIES + self.states / 4 } else { Self::THOROUGH };
+        let chosen = if self.comparisons < allowance {
+            all
+        } else if is_novel || self.states.is_multiple_of(Self::INTERVAL) {
+            std::slice::from_ref(&all[self.comparisons % all.len()])
+        } else {
+            &[]
+        };
+        self.comparisons += chosen.len();
+        chosen
+    }
+}
 
 impl Arranger<'_> {
     /// Fails unless every permutation leaves the initial state, and who is a daemon, as it is.
@@ -29,40 +61,54 @@ impl Arranger<'_> {
         if alike { Ok(()) } else { Err(Asymmetry("the threads do not start alike".to_owned())) }
     }
 
-    /// Whether every state is still being tested.
-    pub fn is_thorough(&self) -> bool {
-        self.mappings.comparisons < THOROUGH
-    }
-
-    /// Fails if a rearrangement of `state` does not lead to the same rearrangement of `successors`.
-    /// Answers `None` if the layout is too narrow to tell.
+    /// Tests the state that `expander` has just expanded, as far as that is due. Answers `None` if
+    /// the layout is too narrow to tell.
+    #[inline]
     pub fn probe<S: State>(
         &mut self,
         expander: &mut Expander<'_>,
         state: &S,
-        (expansion, successors): (Expansion, &[S]),
+        result: (Expansion, &[S]),
     ) -> Result<Option<()>, Halt> {
-        let listed = &self.group.listed;
-        let turn = self.mappings.comparisons % listed.len();
-        for &permutation in if self.is_thorough() { listed } else { &listed[turn..=turn] } {
-            self.mappings.comparisons += 1;
-            let Some(mut expected) =
-                self.all_permuted(&mut expander.tables, successors, permutation)?
-            else {
-                return Ok(None);
-            };
-            let Some(twin) = self.permuted(&mut expander.tables, state, permutation)? else {
-                return Ok(None);
-            };
-            let mut found = Vec::new();
-            let twins = expander.expand(&twin, &mut found)?;
-            if twins.overflowed {
+        let novelties = expander.tables.novelties.clone();
+        for &permutation in self.mappings.effort.next(&self.group.listed, !novelties.is_empty()) {
+            if self.compare(expander, state, result, permutation)?.is_none() {
                 return Ok(None);
             }
-            let gist = |expansion: Expansion| (expansion.flaw, expansion.exceeded.is_some());
-            if gist(twins) != gist(expansion) || as_set(&mut found) != as_set(&mut expected) {
-                return Err(Asymmetry(blame(&expander.tables, &found, &expected)).into());
+        }
+        novelties.into_iter().for_each(|leaf| expander.tables.known.trees.make_familiar(leaf));
+        Ok(Some(()))
+    }
+
+    /// Fails if the rearranged state does not lead to the rearranged successors, or if rearranging
+    /// one of those changes what the invariants say of it.
+    fn compare<S: State>(
+        &mut self,
+        expander: &mut Expander<'_>,
+        state: &S,
+        (expansion, successors): (Expansion, &[S]),
+        permutation: Permutation,
+    ) -> Result<Option<()>, Halt> {
+        let tables = &mut expander.tables;
+        let expected = self.all_permuted(tables, successors, permutation)?;
+        let Some((mut expected, twin)) = expected.zip(self.permuted(tables, state, permutation)?)
+        else {
+            return Ok(None);
+        };
+        for (successor, twin) in successors.iter().zip(&expected) {
+            let broken = tables.check_invariants(successor.as_ref())?.err();
+            if broken != tables.check_invariants(twin.as_ref())?.err() {
+                return Err(Asymmetry(ORDER_DECIDES_FAILURE.to_owned()).into());
             }
+        }
+        let mut found = Vec::new();
+        let twins = expander.expand(&twin, &mut found)?;
+        if twins.overflowed {
+            return Ok(None);
+        }
+        let gist = |expansion: Expansion| (expansion.flaw, expansion.exceeded.is_some());
+        if gist(twins) != gist(expansion) || as_set(&mut found) != as_set(&mut expected) {
+            return Err(Asymmetry(blame(&expander.tables, &found, &expected)).into());
         }
         Ok(Some(()))
     }
@@ -119,6 +165,6 @@ fn blame<S: State>(tables: &Tables<'_>, found: &[S], expected: &[S]) -> String {
             "their order decides {}",
             slots.into_iter().map(name).collect::<Vec<_>>().join(", ")
         ),
-        None => "their order decides whether a step or a property fails".to_owned(),
+        None => ORDER_DECIDES_FAILURE.to_owned(),
     }
 }
