@@ -76,7 +76,6 @@ fn office() -> Office {
 }
 
 #[test]
-#[ignore = "the checker misses it"]
 fn a_bias_that_shows_late_is_found_whichever_worker_it_concerns() {
     let mut missed = Vec::new();
     for bias in [Bias::Invariant, Bias::Step] {
