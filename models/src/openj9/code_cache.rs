@@ -26,8 +26,8 @@ pub struct Entry {
 
 pub struct CodeCache {
     entries: Cells<MethodId, Entry>,
-    /// The PC look-up structure that every stack walk needs.
-    metadata: Cells<CodeAddress, Option<MethodId>>,
+    /// Ghost truth: whose code is at each address.
+    occupants: Cells<CodeAddress, Option<MethodId>>,
     free: Cell<IdSet<CodeAddress>>,
     /// `methodsToDelete`: superseded bodies, in which frames may remain.
     pub faint: Cell<IdSet<CodeAddress>>,
@@ -45,7 +45,7 @@ impl CodeCache {
             |method: MethodId| Entry { body: CodeAddress::new(method.index()), invalidated: false };
         Self {
             entries: model.cells("entry point", entry),
-            metadata: model.cells("code at", |body: CodeAddress| {
+            occupants: model.ghost_cells("code at", |body: CodeAddress| {
                 (body.index() < methods).then(|| MethodId::new(body.index()))
             }),
             free: model.cell("free code", model.ids().skip(methods).collect()),
@@ -56,7 +56,7 @@ impl CodeCache {
     }
 
     pub fn addresses(&self) -> impl Iterator<Item = CodeAddress> + use<> {
-        self.metadata.ids()
+        self.occupants.ids()
     }
 
     pub fn entry(&self, view: &View, method: MethodId) -> Entry {
@@ -64,7 +64,12 @@ impl CodeCache {
     }
 
     pub fn method_at(&self, view: &View, body: CodeAddress) -> Option<MethodId> {
-        view.get(self.metadata.at(body))
+        view.get(self.occupants.at(body))
+    }
+
+    /// Whether `body` takes up room although calls go elsewhere, be it on the faint list or not.
+    pub fn is_superseded(&self, view: &View, body: CodeAddress) -> bool {
+        self.method_at(view, body).is_some_and(|method| self.entry(view, method).body != body)
     }
 
     pub fn has_faint_bodies(&self, view: &View) -> bool {
@@ -83,7 +88,7 @@ impl CodeCache {
             tx.reach(self.cache_full);
             return None;
         };
-        tx.set(self.metadata.at(body), Some(method));
+        tx.set(self.occupants.at(body), Some(method));
         let invalidated = false;
         let old = (tx.replace(self.entries.at(method), Entry { body, invalidated })).body;
         tx.modify(self.faint, |faint| faint.insert(old));
@@ -95,7 +100,7 @@ impl CodeCache {
     pub fn release(&self, tx: &mut Tx, body: CodeAddress) {
         tx.modify(self.faint, |faint| faint.remove(body));
         tx.modify(self.free, |free| free.insert(body));
-        if let Some(method) = tx.replace(self.metadata.at(body), None) {
+        if let Some(method) = tx.replace(self.occupants.at(body), None) {
             note!(tx, "frees the faint body of {method} at {body}");
         }
     }
@@ -103,7 +108,7 @@ impl CodeCache {
     /// First fit, so a hole below a body in use is the place of one that was reclaimed.
     fn allocate(&self, tx: &mut Tx) -> Option<CodeAddress> {
         let body = tx.peek(self.free).nth(0)?;
-        if tx.peek(self.free).len() < self.metadata.ids().len() - body.index() {
+        if tx.peek(self.free).len() < self.occupants.ids().len() - body.index() {
             tx.reach(self.address_reused);
         }
         tx.modify(self.free, |free| free.remove(body));

@@ -2,4 +2,5 @@
 
 mod hotspot;
 mod hotspot_real_jdks;
+mod openj9;
 mod openj9_access;

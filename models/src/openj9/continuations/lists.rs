@@ -39,6 +39,10 @@ impl Lists {
         tx.set(self.links.at(continuation), Link::Buffered);
     }
 
+    pub fn remove(&self, tx: &mut Tx, continuation: ContinuationId) {
+        tx.set(self.links.at(continuation), Link::None);
+    }
+
     /// `j9gc_flush_nonAllocationCaches_for_walk`.
     pub fn flush_buffers(&self, tx: &mut Tx) {
         for continuation in self.with_link(tx, Link::Buffered) {

@@ -7,6 +7,7 @@
 use vmrace_sim::{Actor, StepResult, Tx, say};
 
 use super::{Life, Mount};
+use crate::openj9::Collector;
 use crate::openj9::heap::Heap;
 use crate::openj9::roster::{ContinuationId, Mutator, StackId, VmThreadId};
 use crate::openj9::vm::Vm;
@@ -196,11 +197,16 @@ impl Vm {
     }
 
     fn free_or_post_unmount(&self, tx: &mut Tx, continuation: ContinuationId, leaving: Leaving) {
-        if leaving == Leaving::Ends {
-            self.forget_walk_flag(tx, continuation);
-            self.continuations.free_native(tx, continuation);
-        } else {
-            self.post_unmount(tx, continuation);
+        if leaving != Leaving::Ends {
+            return self.post_unmount(tx, continuation);
+        }
+        self.forget_walk_flag(tx, continuation);
+        self.continuations.free_native(tx, continuation);
+        // A collection of one pause does the same with a finished continuation as without it.
+        // Sweeping it now saves the states that differ only in its age and its link.
+        if self.gc.collector == Collector::Gencon {
+            self.continuations.lists.remove(tx, continuation);
+            tx.set(self.heap.spaces.at(Heap::object_of(continuation)), None);
         }
     }
 

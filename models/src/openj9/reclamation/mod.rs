@@ -145,8 +145,9 @@ impl Vm {
             let name = model.name(body);
             let failure = format!("the faint body at {name} has no frames, and is never reclaimed");
             model.leads_to(reclaimed, failure, move |view| {
-                let is_faint = view.peek(vm.code.faint).contains(body);
-                Obligation::pending_if(is_faint && !vm.has_frame_in(view, body))
+                Obligation::pending_if(
+                    vm.code.is_superseded(view, body) && !vm.has_frame_in(view, body),
+                )
             });
         }
     }

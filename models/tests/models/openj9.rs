@@ -1,0 +1,196 @@
+//! The OpenJ9 model as a whole: its extension point, costs, limits and symmetry. Its verdicts on
+//! single mechanisms are in `scenarios/openj9`.
+
+use vmrace_models::openj9::{
+    Collector, CycleOutcome, OpenJ9, Reclamation, ReclamationWalk, ScanHandshake, StackTrace, Walk,
+};
+use vmrace_models::runtime::{InputError, Revision, Revisions, Runtime};
+use vmrace_models::workload::{Statement, ThreadGroup};
+use vmrace_sim::engine::{Findings, Report, Sampling, Search, Verdict, check, replay, simulate};
+use vmrace_sim::{Model, ModelBuilder};
+
+fn try_build(
+    vm: &OpenJ9,
+    threads: &[ThreadGroup],
+    revisions: &Revisions,
+) -> Result<Model, InputError> {
+    let mut model = ModelBuilder::new();
+    vm.build(threads, revisions, &mut model)?;
+    Ok(model.build())
+}
+
+fn build(threads: &[ThreadGroup], revisions: &Revisions) -> Model {
+    try_build(&OpenJ9::default(), threads, revisions).unwrap()
+}
+
+fn search(threads: &[ThreadGroup], revisions: &Revisions) -> Report {
+    check(&build(threads, revisions), &Search::default())
+}
+
+fn run_once(threads: &[ThreadGroup]) -> Findings {
+    let once = Sampling { runs: 1, ..Sampling::default() };
+    let report = simulate(&build(threads, &Revisions::today()), &once);
+    assert_eq!(report.verdict, Verdict::NoViolation);
+    report.findings
+}
+
+fn refusal(threads: &[ThreadGroup], revisions: &Revisions) -> String {
+    try_build(&OpenJ9::default(), threads, revisions).err().unwrap().to_string()
+}
+
+fn parked_frame() -> [ThreadGroup; 2] {
+    [
+        ThreadGroup::virtual_thread(["call A.m", "yield", "return"]),
+        ThreadGroup::platform(["recompile A.m", "gc global"]),
+    ]
+}
+
+/// A walk from outside the model, which uses nothing but the public trait.
+struct ListsThenThreads {
+    skips_mounted: bool,
+}
+
+impl ReclamationWalk for ListsThenThreads {
+    fn at_cycle_end(&self, walk: &mut Walk, _: CycleOutcome) {
+        let threads = walk.threads();
+        let mounted: Vec<_> =
+            threads.iter().filter_map(|&thread| walk.current_continuation(thread)).collect();
+        walk.flush_buffers();
+        for continuation in walk.listed_continuations() {
+            if walk.is_active(continuation)
+                && !(self.skips_mounted && mounted.contains(&continuation))
+            {
+                walk.walk_continuation(continuation);
+            }
+        }
+        threads.into_iter().for_each(|thread| walk.walk_thread(thread));
+        walk.reclaim();
+    }
+}
+
+#[test]
+fn a_walk_from_another_crate_is_judged_like_those_built_in() {
+    let vm = OpenJ9::default()
+        .with_reclamation("all", "Every list entry.", ListsThenThreads { skips_mounted: false })
+        .with_reclamation("parked", "Not mounted ones.", ListsThenThreads { skips_mounted: true });
+    let threads = [&parked_frame()[..], &[ThreadGroup::carrier(["call A.m", "serve"])]].concat();
+    let verdict = |name| {
+        let mut revisions = Revisions::today();
+        revisions.set(Reclamation::KEY, name);
+        check(&try_build(&vm, &threads, &revisions).unwrap(), &Search::default()).verdict
+    };
+    assert_eq!(verdict("all"), Verdict::Verified);
+    assert_eq!(verdict("parked").broken_property(), Some("no-freed-frame"));
+}
+
+#[test]
+fn the_parked_frame_is_lost_in_five_steps() {
+    let model = build(&parked_frame(), &Revisions::today().with(Reclamation::ThreadsOnly));
+    let Verdict::Violation(found) = check(&model, &Search::default()).verdict else {
+        panic!("the walk of the threads alone should lose the frame");
+    };
+    let mut story: Vec<_> =
+        replay(&model, &found.schedule).steps.into_iter().map(|step| step.text).collect();
+    // The recompilation and the unmount may come in either order.
+    story[2..4].sort();
+    let expected = [
+        "mounts virtual-1, which now holds carrier-1's stack",
+        "calls A.m at 0x1000, as virtual-1",
+        "recompiles A.m",
+        "unmounts virtual-1, which takes its frames along",
+        "stops the world for a global collection",
+    ];
+    assert_eq!(story, expected);
+}
+
+#[test]
+fn before_the_split_a_concurrent_scavenge_reclaims_while_the_young_lists_are_detached() {
+    let threads = [
+        ThreadGroup::virtual_thread(["call A.m", "signal called", "yield", "return"]),
+        ThreadGroup::platform(["await called", "recompile A.m", "gc scavenge"]),
+    ];
+    let concurrent = Revisions::today().with(Collector::ConcurrentScavenge);
+    let before = search(&threads, &concurrent.clone().with(Reclamation::FlushedLists));
+    assert_eq!(before.verdict.broken_property(), Some("no-freed-frame"));
+    assert_eq!(search(&threads, &concurrent).verdict, Verdict::Verified);
+}
+
+#[test]
+fn protocols_that_a_workload_does_not_use_add_no_states() {
+    let unused = Revisions::today().with(ScanHandshake::None).with(StackTrace::IdentityOnly);
+    let states = |revisions| search(&parked_frame(), revisions).states.unwrap();
+    assert_eq!(states(&unused), states(&Revisions::today()));
+}
+
+#[test]
+fn threads_of_one_group_are_interchangeable_under_every_collector() {
+    let threads = [
+        ThreadGroup::carrier(["serve"]).times(2),
+        ThreadGroup::virtual_thread(["resolve A.m as h", "call A.m", "new"]).times(2),
+        ThreadGroup::platform(["gc scavenge"]),
+    ];
+    for &collector in Collector::ALL {
+        let model = build(&threads, &Revisions::today().with(collector));
+        let symmetric = check(&model, &Search::default());
+        let plain = check(&model, &Search { symmetry: false, ..Search::default() });
+        assert_eq!((&symmetric.verdict, &plain.verdict), (&Verdict::Verified, &Verdict::Verified));
+        assert_eq!(symmetric.remarks, [""; 0], "{collector:?}");
+        assert!(symmetric.states.unwrap() * 3 < plain.states.unwrap(), "{collector:?}");
+    }
+}
+
+#[test]
+fn a_collection_visits_each_parked_frame_once_and_again_only_if_code_is_faint() {
+    let cost = |before_the_collection: &str| {
+        let parked = (0..30).map(|n| {
+            let signal = format!("signal parked-{n}");
+            ThreadGroup::virtual_thread(["call A.m", "call A.n", &signal, "await collected"])
+        });
+        let awaits = (0..30).map(|n| format!("await parked-{n}"));
+        let rest = [before_the_collection, "gc global", "signal collected"].map(str::to_owned);
+        let script: Vec<String> = awaits.chain(rest).collect();
+        let collector = ThreadGroup::platform(script.iter().map(String::as_str));
+        let counters = run_once(&parked.chain([collector]).collect::<Vec<_>>()).counters;
+        ["objects-visited", "frames-visited", "continuations-visited"].map(|name| counters[name])
+    };
+    assert_eq!(cost("signal nothing"), [30, 60, 0]);
+    assert_eq!(cost("recompile A.m"), [30, 120, 30]);
+}
+
+#[test]
+fn a_thread_that_runs_out_of_room_collects_and_goes_on() {
+    let forced = |allocations| {
+        let script = ["call A.m".into(), Statement::repeat(allocations, ["new"])];
+        let counters = run_once(&[ThreadGroup::platform(script)]).counters;
+        counters.get("collections-forced").copied().unwrap_or(0)
+    };
+    // There is room for its one live object and 16 dead ones.
+    assert_eq!([forced(17), forced(18), forced(33), forced(34)], [0, 1, 1, 2]);
+}
+
+#[test]
+fn an_endless_compiler_fills_the_code_cache_and_harms_nobody() {
+    let threads = [
+        ThreadGroup::virtual_thread(["call A.m", "yield"]),
+        ThreadGroup::platform([Statement::forever(["recompile A.m"])]),
+        ThreadGroup::platform(["gc global"]),
+    ];
+    let report = search(&threads, &Revisions::today());
+    assert_eq!(report.verdict, Verdict::Verified);
+    for witness in ["code-cache-full", "code-address-reused"] {
+        assert!(report.findings.witnesses.contains(witness), "{witness}");
+    }
+}
+
+#[test]
+fn what_is_not_modelled_is_refused_rather_than_verified() {
+    let metronome = Revisions::today().with(Collector::Metronome);
+    assert_eq!(
+        refusal(&[ThreadGroup::platform(["fill heap"])], &metronome),
+        "backout is not modelled under `metronome`"
+    );
+    assert_eq!(
+        refusal(&parked_frame(), &metronome.with(Reclamation::ThreadsOnly)),
+        "Metronome does not use the `reclamation` walk"
+    );
+}
