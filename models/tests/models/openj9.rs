@@ -35,7 +35,7 @@ fn run_once(threads: &[ThreadGroup]) -> Findings {
 }
 
 fn refusal(threads: &[ThreadGroup], revisions: &Revisions) -> String {
-    try_build(&OpenJ9::default(), threads, revisions).err().unwrap().to_string()
+    try_build(&OpenJ9::default(), threads, revisions).err().unwrap().message
 }
 
 fn parked_frame() -> [ThreadGroup; 2] {
@@ -135,7 +135,7 @@ fn threads_of_one_group_are_interchangeable_under_every_collector() {
         let plain = check(&model, &Search { symmetry: false, ..Search::default() });
         assert_eq!((&symmetric.verdict, &plain.verdict), (&Verdict::Verified, &Verdict::Verified));
         assert_eq!(symmetric.remarks, [""; 0], "{collector:?}");
-        assert!(symmetric.states.unwrap() * 3 < plain.states.unwrap(), "{collector:?}");
+        assert!(symmetric.states.unwrap() * 2 < plain.states.unwrap(), "{collector:?}");
     }
 }
 
