@@ -2,6 +2,7 @@
 
 use vmrace_sim::{Cell, Cells, Id, IdSet, ModelBuilder, Tx, View, Witness, id, note, value};
 
+use super::classes::ClassOp;
 use super::operations::Op;
 use crate::workload::{CoreOp, MethodId, Workload};
 
@@ -119,7 +120,9 @@ impl CodeCache {
 /// One for each compilation that the workload can cause.
 fn spare_bodies(workload: &Workload<Op>) -> usize {
     let methods = workload.names().count::<MethodId>();
-    let recompilations = workload.most_runs(|op| matches!(op, Op::Core(CoreOp::Recompile(_))));
+    let recompilations = workload.most_runs(|op| {
+        matches!(op, Op::Core(CoreOp::Recompile(_)) | Op::Class(ClassOp::Compile(_)))
+    });
     let redefinitions = workload.most_runs(|op| matches!(op, Op::Core(CoreOp::Redefine(_))));
     match recompilations.zip(redefinitions) {
         Some((recompilations, redefinitions)) => {

@@ -22,6 +22,7 @@ protocol! {
 impl Vm {
     /// Where a new frame of `method` runs: in its body, or in the interpreter if it has none.
     pub fn entry_point(&self, tx: &mut Tx, method: MethodId) -> StepResult<Option<CodeAddress>> {
+        self.use_class(tx, self.workload.names().class_of(method))?;
         let entry = self.code.entry(tx, method);
         if !entry.invalidated {
             return Ok(Some(entry.body));
@@ -40,13 +41,18 @@ impl Vm {
             .await;
         }
         self.step(me, mutator, "recompiles a method", |tx| {
-            if self.body_install == BodyInstall::BetweenCycles {
-                self.gc.wait_for_metronome_cycle(tx)?;
-            }
             say!(tx, "recompiles {method}");
-            self.code.install(tx, method);
-            Ok(())
+            self.install_body(tx, method)
         })
         .await;
+    }
+
+    /// `compilationEnd`, for a compiler thread that has VM access again.
+    pub fn install_body(&self, tx: &mut Tx, method: MethodId) -> StepResult {
+        if self.body_install == BodyInstall::BetweenCycles {
+            self.gc.wait_for_metronome_cycle(tx)?;
+        }
+        self.code.install(tx, method);
+        Ok(())
     }
 }

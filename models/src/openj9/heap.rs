@@ -7,7 +7,8 @@ use std::fmt::{self, Display};
 use std::ops::Range;
 
 use vmrace_sim::{
-    Actor, Cell, Cells, Counter, Id, ModelBuilder, Retry, Site, Tx, View, id, say, value,
+    Actor, Cell, Cells, Counter, Id, ModelBuilder, Retry, Site, StepResult, Tx, View, id, say,
+    value,
 };
 
 use super::Collector;
@@ -181,7 +182,7 @@ impl Vm {
         mutator: Mutator,
         label: &'static str,
         pool: &Pool,
-        initialise: impl Fn(&mut Tx, Reference) + Sync,
+        initialise: impl Fn(&mut Tx, Reference) -> StepResult + Sync,
     ) -> impl Future<Output = ()> {
         let site = Site::here();
         me.retry(async move |me| {
@@ -194,7 +195,7 @@ impl Vm {
                     return Ok(false);
                 };
                 let reference = self.heap.place(tx, object);
-                initialise(tx, reference);
+                initialise(tx, reference)?;
                 Ok(true)
             });
             if attempt.at(site).await {

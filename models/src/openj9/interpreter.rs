@@ -75,6 +75,7 @@ impl Vm {
         let core = match op {
             Op::Core(core) => core,
             Op::New => return self.new_local(me, mutator).await,
+            Op::Class(op) => return self.perform_on_classes(me, mutator, op).await,
             Op::FillHeap => return self.fill_heap(me, mutator).await,
             Op::Inspect(op) => return self.inspect(me, mutator, op).await,
         };

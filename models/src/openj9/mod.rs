@@ -27,7 +27,10 @@ use std::sync::Arc;
 
 use vmrace_sim::ModelBuilder;
 
-pub use self::classes::{MemberNameFixUp, Redefinition};
+pub use self::classes::{
+    ClassUnloading, DeadMemberNames, MapCaching, MemberNameFixUp, NestedCollection, Redefinition,
+    RedefinitionLock,
+};
 pub use self::compiler::BodyInstall;
 pub use self::continuations::{ScanClaim, ScanHandshake};
 pub use self::gc::{Collector, MetronomePreMount};

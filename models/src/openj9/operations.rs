@@ -1,6 +1,7 @@
 //! What scripts can make this VM do.
 
 use super::Collector;
+use super::classes::{self, ClassOp};
 use super::inspection::{self, InspectorOp};
 use crate::runtime::{InputError, Revision, Revisions};
 use crate::workload::{CoreOp, FrameUse, Language, Operation, ThreadKind, Workload};
@@ -11,6 +12,7 @@ pub enum Op {
     New,
     FillHeap,
     Inspect(InspectorOp),
+    Class(ClassOp),
 }
 
 pub fn language() -> Language<Op> {
@@ -23,7 +25,7 @@ pub fn language() -> Language<Op> {
         "Leave so little room that any later scavenge may fail and back out.",
         |_| Ok(Op::FillHeap),
     );
-    Language::core(Op::Core)
+    classes::add_operations(Language::core(Op::Core))
         .with_kinds(ThreadKind::ALL)
         .with(new.frames(FrameUse::NeedsOne))
         .with(fill_heap)

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use vmrace_sim::{Actor, Cell, Cells, Counter, ModelBuilder, View, say, value};
 
+use super::classes::MethodVersion;
 use super::code_cache::CodeAddress;
 use super::heap::Reference;
 use super::properties::{NO_DANGLING_REFERENCE, NO_FREED_FRAME};
@@ -20,6 +21,8 @@ pub struct Frame {
     pub body: Option<CodeAddress>,
     /// Its one reference slot. Stack slots have no read or write barrier.
     pub local: Option<Reference>,
+    /// The bytecodes that a walk must map: its own, or an inlined method's in its OSR buffer.
+    pub bytecodes: Option<MethodVersion>,
 }
 
 impl Display for Frame {
@@ -59,7 +62,8 @@ impl Stacks {
 impl Vm {
     pub async fn call(&self, me: &mut Actor, mutator: Mutator, method: MethodId) {
         self.step(me, mutator, "calls a method", |tx| {
-            let frame = Frame { method, body: self.entry_point(tx, method)?, local: None };
+            let body = self.entry_point(tx, method)?;
+            let frame = Frame { method, body, local: None, bytecodes: None };
             say!(tx, "calls {frame}{}", self.on_behalf_of(mutator));
             tx.modify(self.stacks.of(tx, mutator), |frames| frames.push(frame));
             Ok(())
@@ -85,12 +89,13 @@ impl Vm {
                     top.local = Some(object);
                 }
             });
+            Ok(())
         })
         .await;
     }
 
     /// For a story: which virtual thread a carrier is running, if any.
-    fn on_behalf_of(&self, mutator: Mutator) -> String {
+    pub fn on_behalf_of(&self, mutator: Mutator) -> String {
         (self.roster.continuation_of(mutator.thread))
             .map_or_else(String::new, |thread| format!(", as {thread}"))
     }

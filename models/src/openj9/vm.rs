@@ -66,7 +66,7 @@ impl Vm {
             gc: Gc::new(&workload, revisions, model),
             body_install: revisions.get(),
             reclaimer: Reclaimer::new(walk, revisions, model),
-            classes: Classes::new(class_objects, &workload, revisions, model),
+            classes: Classes::new(class_objects, &workload, revisions, model)?,
             inspection: Inspection::if_used(&workload, &roster, revisions, model),
             roster,
             workload,
@@ -85,6 +85,7 @@ impl Vm {
             let vm = Arc::clone(&vm);
             model.actor(name, async move |me| vm.run_vm_thread(me, vm_thread).await);
         }
+        vm.start_class_daemons(model);
         for group in vm.workload.groups() {
             model.symmetric(group.threads().map(|thread| vm.member(thread)));
         }

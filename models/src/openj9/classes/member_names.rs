@@ -1,50 +1,68 @@
-//! Method handles, the `MemberName`s behind them, and each class's weak list of those.
+//! Method handles, in threads' variables and in static fields, and the `MemberName`s behind them.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use vmrace_sim::{
-    Actor, Cells, Counter, Id, IdSet, Member, ModelBuilder, Tx, View, Witness, id, note, say, value,
-};
+use vmrace_sim::{Actor, Cells, Id, IdSet, Member, ModelBuilder, Tx, View, Witness, id, say};
 
-use super::{MemberNameFixUp, NO_STALE_MEMBER_NAME, Version};
+use super::properties::NO_STALE_MEMBER_NAME;
+use super::{MemberNameFixUp, MethodVersion, Version};
 use crate::openj9::gc::Tracer;
 use crate::openj9::heap::{ObjectId, Pool, Reference};
 use crate::openj9::operations::Op;
 use crate::openj9::properties::NO_DANGLING_REFERENCE;
 use crate::openj9::roster::Mutator;
 use crate::openj9::vm::Vm;
-use crate::workload::{ClassId, HandleId, MethodId, ThreadId, Workload};
+use crate::runtime::InputError;
+use crate::workload::{CoreOp, HandleId, MethodId, ThreadId, Workload};
 
 id!(
-    /// One thread's variable for a handle.
+    /// A static field through which threads share a handle.
+    pub FieldId
+);
+id!(
+    /// A place that holds a handle: a static field, or one thread's variable.
     pub Handle
 );
 
-/// A `vmtarget`: the raw address of a `J9Method`, which the collector neither traces nor updates.
-#[value]
-#[derive(Copy)]
-pub(super) struct Target {
-    pub method: MethodId,
-    pub version: Version,
+impl Handle {
+    /// The fields come first.
+    pub(super) fn of_field(field: FieldId) -> Self {
+        Self::new(field.index())
+    }
 }
 
 pub(super) struct MemberNames {
     pool: Pool,
+    /// The room of all threads together.
+    objects: Vec<ObjectId>,
     handles_of: Vec<Range<usize>>,
     handles: Cells<Handle, Option<Reference>>,
-    /// Set for each object that is a `MemberName`, dead or alive.
-    pub targets: Cells<ObjectId, Option<Target>>,
-    /// `memberNames` of each class's current `J9Class`. A node goes when its reference is cleared.
-    pub lists: Cells<ClassId, IdSet<ObjectId>>,
-    pub nodes_visited: Counter,
+    /// The `vmtarget` of each object that is a `MemberName`, until it is swept. It is a raw address,
+    /// which the collector neither traces nor updates.
+    pub targets: Cells<ObjectId, Option<MethodVersion>>,
     pub fixed_up: Witness,
-    weak_reference_cleared: Witness,
     invoked_new_version: Witness,
 }
 
 impl MemberNames {
+    pub fn pool(workload: &Workload<Op>, model: &mut ModelBuilder) -> Result<Pool, InputError> {
+        let allocates =
+            |op: &Op| matches!(op, Op::Core(CoreOp::Resolve { .. } | CoreOp::Clone { .. }));
+        // Through a field, every handle can come to hold a `MemberName` of one thread's making.
+        let fields = workload.names().count::<FieldId>();
+        let all_handles = (fields > 0).then(|| {
+            fields + workload.threads().map(|it| it.group.script.handles().len()).sum::<usize>()
+        });
+        Pool::new(workload, "MemberName", model, |script| {
+            Pool::size(script.most_runs(allocates), all_handles.unwrap_or(script.handles().len()))
+        })
+    }
+
     pub fn new(pool: Pool, workload: &Workload<Op>, model: &mut ModelBuilder) -> Self {
+        for field in workload.names().all::<FieldId>() {
+            model.id::<Handle>(format!("the field {}", workload.names().name(field)));
+        }
         let mut handles_of = Vec::new();
         for thread in workload.threads() {
             let first = model.ids::<Handle>().len();
@@ -55,14 +73,12 @@ impl MemberNames {
             handles_of.push(first..model.ids::<Handle>().len());
         }
         Self {
+            objects: workload.threads().flat_map(|thread| pool.of(thread.id)).collect(),
             pool,
             handles_of,
             handles: model.cells("handle", |_| None),
             targets: model.cells("vmtarget", |_| None),
-            lists: model.cells("memberNames", |_| IdSet::new()),
-            nodes_visited: model.counter("nodes-visited"),
             fixed_up: model.witness("member-name-fixed-up"),
-            weak_reference_cleared: model.witness("weak-reference-cleared"),
             invoked_new_version: model.witness("handle-invoked-new-version"),
         }
     }
@@ -73,33 +89,43 @@ impl MemberNames {
         self.pool.of(thread).fold(member, Member::and)
     }
 
-    /// `addMemberNameToClass`.
-    fn register(&self, tx: &mut Tx, class: ClassId, member_name: Reference) {
-        note!(tx, "adds {member_name} to the list of {class}");
-        tx.modify(self.lists.at(class), |list| list.insert(member_name.object));
+    pub fn handles(&self) -> impl Iterator<Item = Handle> + use<> {
+        self.handles.ids()
     }
 
-    fn target(&self, view: &View, handle: Handle) -> Option<Target> {
+    /// Every `MemberName` on the heap, dead or alive, with its `vmtarget`.
+    pub fn all(&self, view: &View) -> Vec<(ObjectId, MethodVersion)> {
+        let with_target = |&object| Some((object, view.get(self.targets.at(object))?));
+        self.objects.iter().filter_map(with_target).collect()
+    }
+
+    /// The `MemberName`s that some handle refers to.
+    pub fn in_use(&self, view: &View) -> IdSet<ObjectId> {
+        let slots = self.handles().filter_map(|handle| view.get(self.handles.at(handle)));
+        slots.map(|slot| slot.object).collect()
+    }
+
+    pub fn target(&self, view: &View, handle: Handle) -> Option<MethodVersion> {
         let member_name = view.get(self.handles.at(handle))?;
         view.get(self.targets.at(member_name.object))
     }
 }
 
-/// The operations.
+/// The operations. A handle that was fetched may be null, and using it then does nothing.
 impl Vm {
     /// The `resolve` native keeps VM access from the registration through the stores.
     pub async fn resolve(&self, me: &mut Actor, mutator: Mutator, method: MethodId, to: HandleId) {
         let (names, handle) = (&self.classes.member_names, self.handle(mutator, to));
-        let class = self.workload.names().class_of(method);
+        let class = self.class_of(method);
         self.allocate(me, mutator, "resolves", &names.pool, |tx, member_name| {
             say!(tx, "resolves {method} as {handle}");
+            self.use_class(tx, class)?;
             if self.classes.fix_up.keeps_lists() {
-                names.register(tx, class, member_name);
+                self.classes.lists.register(tx, class, member_name.object);
             }
-            let version = self.classes.version(tx, class);
-            let target = Target { method, version };
-            tx.set(names.targets.at(member_name.object), Some(target));
+            tx.set(names.targets.at(member_name.object), Some(self.newest(tx, method)));
             tx.set(names.handles.at(handle), Some(member_name));
+            Ok(())
         })
         .await;
     }
@@ -118,28 +144,28 @@ impl Vm {
             say!(tx, "clones {original} as {copy}, field by field");
             let target = names.target(tx, original);
             if self.classes.fix_up == MemberNameFixUp::CompleteLists
-                && let Some(Target { method, .. }) = target
+                && let Some(MethodVersion { method, .. }) = target
             {
-                names.register(tx, self.workload.names().class_of(method), member_name);
+                self.classes.lists.register(tx, self.class_of(method), member_name.object);
             }
             tx.set(names.targets.at(member_name.object), target);
-            tx.set(names.handles.at(copy), Some(member_name));
+            tx.set(names.handles.at(copy), target.and(Some(member_name)));
+            Ok(())
         })
         .await;
     }
 
     pub async fn invoke(&self, me: &mut Actor, mutator: Mutator, handle: HandleId) {
         let (names, handle) = (&self.classes.member_names, self.handle(mutator, handle));
-        self.step(me, mutator, "invokes a handle", |tx| {
+        self.step(me, mutator, "finds its handle null", |tx| {
             let Some(target) = names.target(tx, handle) else {
                 return Ok(());
             };
-            let Target { method, version } = target;
-            say!(tx, "invokes {handle}: version {} of {method}", version.0);
+            say!(tx, "invokes {handle}: {target}");
             // An obsolete method's body was invalidated for good, so it is interpreted.
-            if self.newest(tx, method) == target {
-                self.entry_point(tx, method)?;
-                if version != Version(1) {
+            if self.newest(tx, target.method) == target {
+                self.entry_point(tx, target.method)?;
+                if target.version != Version::FIRST {
                     tx.reach(names.invoked_new_version);
                 }
             }
@@ -149,7 +175,10 @@ impl Vm {
     }
 
     pub async fn drop_handle(&self, me: &mut Actor, mutator: Mutator, handle: HandleId) {
-        let handle = self.handle(mutator, handle);
+        self.clear_handle(me, mutator, self.handle(mutator, handle)).await;
+    }
+
+    pub(super) async fn clear_handle(&self, me: &mut Actor, mutator: Mutator, handle: Handle) {
         self.step(me, mutator, "drops a handle", |tx| {
             say!(tx, "drops {handle}");
             tx.set(self.classes.member_names.handles.at(handle), None);
@@ -158,20 +187,26 @@ impl Vm {
         .await;
     }
 
-    fn handle(&self, mutator: Mutator, handle: HandleId) -> Handle {
+    /// Both then refer to the same `MemberName`.
+    pub(super) async fn assign(&self, me: &mut Actor, mutator: Mutator, from: Handle, to: Handle) {
+        let handles = self.classes.member_names.handles;
+        self.step(me, mutator, "passes a handle on", |tx| {
+            say!(tx, "sets {to} from {from}");
+            tx.set(handles.at(to), tx.get(handles.at(from)));
+            Ok(())
+        })
+        .await;
+    }
+
+    pub(super) fn handle(&self, mutator: Mutator, handle: HandleId) -> Handle {
         let first = self.classes.member_names.handles_of[mutator.thread.index()].start;
         Handle::new(first + self.workload.group_of(mutator.thread).script.slot(handle))
     }
-
-    pub(super) fn newest(&self, view: &View, method: MethodId) -> Target {
-        let version = (self.classes).version(view, self.workload.names().class_of(method));
-        Target { method, version }
-    }
 }
 
-/// What a collection calls, always with the world stopped.
+/// What a collection calls.
 impl Vm {
-    pub fn scan_class_roots(&self, tx: &mut Tx, tracer: Tracer) {
+    pub(super) fn scan_handles(&self, tx: &mut Tx, tracer: Tracer) {
         let handles = self.classes.member_names.handles;
         for handle in handles.ids() {
             if let Some(slot) = tx.get(handles.at(handle)) {
@@ -183,22 +218,11 @@ impl Vm {
         }
     }
 
-    pub fn clear_weak_references(&self, tx: &mut Tx, tracer: Tracer) {
-        let names = &self.classes.member_names;
-        for list in names.lists.ids().map(|class| names.lists.at(class)) {
-            for object in tx.get(list).iter() {
-                let slot = self.heap.find(tx, object);
-                if slot.and_then(|it| self.survivor(tx, tracer, it)).is_none() {
-                    tx.reach(names.weak_reference_cleared);
-                    tx.modify(list, |list| list.remove(object));
-                }
-            }
-        }
-    }
-
-    /// The collector has freed `object`, which may be of any kind.
-    pub fn forget_class_object(&self, tx: &mut Tx, object: ObjectId) {
-        tx.set(self.classes.member_names.targets.at(object), None);
+    /// Those that a global collection has reached.
+    pub(super) fn marked_member_names(&self, view: &View) -> Vec<(ObjectId, MethodVersion)> {
+        let mut all = self.classes.member_names.all(view);
+        all.retain(|&(object, _)| self.survives(view, Tracer::Mark, object));
+        all
     }
 }
 
@@ -227,8 +251,8 @@ impl Vm {
             return Ok(());
         }
         Err(format!(
-            "{handle} still names version {} of {}, whose class is at version {}",
-            target.version.0, target.method, newest.version.0
+            "{handle} still names {target}, whose class is at version {}",
+            newest.version.0
         ))
     }
 }

@@ -1,52 +1,98 @@
-//! The class side of the VM: class versions, method handles, and redefinition.
+//! The class side of the VM: loading and unloading, method handles, redefinition, compilation
+//! against both, and the stack-walk map cache. `docs/openj9-classes.md` describes it.
 //!
-//! The rest of the VM calls in here for the operations on handles and classes, and from three
-//! phases of a collection: `scan_class_roots`, `clear_weak_references` and `forget_class_object`.
+//! The rest of the VM calls in here for the operations on classes and handles, and from the phases
+//! of a collection, through the functions in `collection`. Cells that a workload has no use for
+//! keep their first values, and so add no states.
 
+mod collection;
+mod compilation;
+mod gc_thread;
+mod heap_walk;
+mod loaders;
+mod map_cache;
 mod member_names;
+mod operations;
+mod properties;
 mod redefinition;
+mod stack_walks;
+mod unloading;
+mod weak_lists;
 
+use std::fmt::{self, Display};
 use std::sync::Arc;
 
 use vmrace_sim::{Cells, Member, ModelBuilder, View, value};
 
+use self::compilation::Compilations;
+pub use self::compilation::RedefinitionLock;
+use self::gc_thread::GcThread;
+pub use self::gc_thread::NestedCollection;
+use self::heap_walk::{Ballast, DarkMatter};
+use self::loaders::Loaders;
+use self::map_cache::MapCache;
+pub use self::map_cache::MapCaching;
 use self::member_names::MemberNames;
+pub use self::operations::{ClassOp, add_operations};
+pub use self::properties::PROPERTIES;
 pub use self::redefinition::{MemberNameFixUp, Redefinition};
+pub use self::unloading::ClassUnloading;
+use self::unloading::Unloading;
+pub use self::weak_lists::DeadMemberNames;
+use self::weak_lists::WeakLists;
 use super::heap::Pool;
 use super::operations::Op;
 use super::vm::Vm;
-use crate::runtime::{InputError, Property, Protocol, Revision, Revisions};
-use crate::workload::{ClassId, CoreOp, ThreadId, Workload};
+use crate::runtime::{InputError, Protocol, Revision, Revisions};
+use crate::workload::{ClassId, MethodId, ThreadId, Workload};
 
-const NO_STALE_MEMBER_NAME: Property = Property::new(
-    "no-stale-member-name",
-    "Outside pauses, every reachable handle names the newest version of its method.",
-);
-
-pub const PROPERTIES: &[Property] = &[NO_STALE_MEMBER_NAME];
-
-pub fn protocols() -> [Protocol; 2] {
-    [MemberNameFixUp::protocol(), Redefinition::protocol()]
+pub fn protocols() -> [Protocol; 7] {
+    [
+        MemberNameFixUp::protocol(),
+        DeadMemberNames::protocol(),
+        Redefinition::protocol(),
+        RedefinitionLock::protocol(),
+        NestedCollection::protocol(),
+        ClassUnloading::protocol(),
+        MapCaching::protocol(),
+    ]
 }
 
-/// The contents of a class, counted from 1.
+/// The contents of a class, counted from when it was loaded.
+#[value]
+#[derive(Copy, PartialOrd, Ord)]
+struct Version(u32);
+
+impl Version {
+    const FIRST: Self = Self(1);
+}
+
+/// A `J9Method` and its bytecodes. A redefinition makes new ones, and frees none.
 #[value]
 #[derive(Copy)]
-struct Version(u32);
+pub struct MethodVersion {
+    method: MethodId,
+    version: Version,
+}
+
+impl Display for MethodVersion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "version {} of {}", self.version.0, self.method)
+    }
+}
 
 /// The room that the class side needs on the heap. It is named before the heap is declared.
 pub struct ClassObjects {
     member_names: Pool,
+    ballast: Pool,
 }
 
 impl ClassObjects {
     pub fn new(workload: &Workload<Op>, model: &mut ModelBuilder) -> Result<Self, InputError> {
-        let allocates =
-            |op: &Op| matches!(op, Op::Core(CoreOp::Resolve { .. } | CoreOp::Clone { .. }));
-        let member_names = Pool::new(workload, "MemberName", model, |script| {
-            Pool::size(script.most_runs(allocates), script.handles().len())
-        })?;
-        Ok(Self { member_names })
+        Ok(Self {
+            member_names: MemberNames::pool(workload, model)?,
+            ballast: Ballast::pool(workload, model)?,
+        })
     }
 }
 
@@ -54,7 +100,16 @@ pub struct Classes {
     redefinition: Redefinition,
     fix_up: MemberNameFixUp,
     versions: Cells<ClassId, Version>,
+    loaders: Loaders,
+    unloading: Unloading,
     member_names: MemberNames,
+    lists: WeakLists,
+    ballast: Ballast,
+    dark_matter: DarkMatter,
+    compilations: Compilations,
+    /// Present if a redefinition collects, and hands that work to another thread.
+    gc_thread: Option<GcThread>,
+    map_cache: MapCache,
 }
 
 impl Classes {
@@ -63,27 +118,50 @@ impl Classes {
         workload: &Workload<Op>,
         revisions: &Revisions,
         model: &mut ModelBuilder,
-    ) -> Self {
-        Self {
+    ) -> Result<Self, InputError> {
+        Ok(Self {
             redefinition: revisions.get(),
             fix_up: revisions.get(),
-            versions: model.cells("version", |_| Version(1)),
+            versions: model.cells("version", |_| Version::FIRST),
+            loaders: Loaders::new(workload, model)?,
+            unloading: Unloading::new(revisions, model),
             member_names: MemberNames::new(objects.member_names, workload, model),
-        }
+            lists: WeakLists::new(revisions, model),
+            ballast: Ballast::new(objects.ballast, model),
+            dark_matter: DarkMatter::new(model),
+            compilations: Compilations::new(workload, revisions, model),
+            gc_thread: GcThread::if_used(revisions, model),
+            map_cache: MapCache::new(revisions, model),
+        })
     }
 
     /// Adds the ids on the class side that change places when `thread` does.
     pub fn add_ids_of(&self, thread: ThreadId, member: Member) -> Member {
-        self.member_names.add_ids_of(thread, member)
-    }
-
-    fn version(&self, view: &View, class: ClassId) -> Version {
-        view.get(self.versions.at(class))
+        let member = self.member_names.add_ids_of(thread, member);
+        self.ballast.pool.of(thread).fold(member, Member::and)
     }
 }
 
 impl Vm {
     pub fn declare_class_properties(self: &Arc<Self>, model: &mut ModelBuilder) {
         self.declare_handle_properties(model);
+        self.declare_list_properties(model);
+        self.declare_unloading_properties(model);
+        self.declare_map_cache_properties(model);
+    }
+
+    /// Adds the VM's own threads, in the configurations that have them.
+    pub fn start_class_daemons(self: &Arc<Self>, model: &mut ModelBuilder) {
+        self.start_finalizer(model);
+        self.start_gc_thread(model);
+    }
+
+    fn class_of(&self, method: MethodId) -> ClassId {
+        self.workload.names().class_of(method)
+    }
+
+    fn newest(&self, view: &View, method: MethodId) -> MethodVersion {
+        let version = view.get(self.classes.versions.at(self.class_of(method)));
+        MethodVersion { method, version }
     }
 }

@@ -1,7 +1,9 @@
 //! `redefineClassesCommon`: replacing a class's methods, and repointing the `MemberName`s.
 
-use vmrace_sim::{Actor, IdSet, StepResult, Tx, note, say};
+use vmrace_sim::sync::Side;
+use vmrace_sim::{Actor, StepResult, Tx, note, say};
 
+use super::RedefinitionLock;
 use crate::openj9::heap::ObjectId;
 use crate::openj9::roster::Mutator;
 use crate::openj9::vm::Vm;
@@ -29,6 +31,8 @@ protocol! {
         WeakLists = "weak-lists",
         /// Also, a clone is added to the list, and a new `J9Class` takes over the old one's.
         CompleteLists = "proposed-complete-lists",
+        /// The lists hold strong global references. Upstream never had this.
+        InventedStrongLists = "invented-strong-lists",
     }
 }
 
@@ -36,60 +40,91 @@ impl MemberNameFixUp {
     pub(super) fn keeps_lists(self) -> bool {
         self >= Self::WeakLists
     }
+
+    pub(super) fn collects(self) -> bool {
+        self == Self::GcThenHeapWalk
+    }
 }
 
 impl Vm {
+    /// One step, unless a thread that runs without VM access could see inside it.
     pub async fn redefine(&self, me: &mut Actor, mutator: Mutator, class: ClassId) {
+        if self.classes.compilations.are_used || self.classes.gc_thread.is_some() {
+            return self.redefine_step_by_step(me, mutator, class).await;
+        }
         self.pause(me, mutator, "redefines a class", |tx| {
             say!(tx, "stops the world to redefine {class}");
-            let affected = self.prepare_to_fix_member_names(tx, class)?;
-            self.replace_class(tx, class);
-            self.fix_member_names(tx, &affected);
-            for method in self.workload.names().methods_of(class) {
-                self.code.invalidate(tx, method);
+            if self.classes.fix_up.collects() {
+                self.make_heap_walkable(tx)?;
             }
+            self.update_class(tx, class)?;
+            self.notify_jit(tx, class);
             Ok(())
         })
         .await;
     }
 
-    fn prepare_to_fix_member_names(
-        &self,
-        tx: &mut Tx,
-        class: ClassId,
-    ) -> StepResult<Vec<ObjectId>> {
-        let names = &self.classes.member_names;
-        if self.classes.fix_up.keeps_lists() {
-            let listed: Vec<_> = tx.peek(names.lists.at(class)).iter().collect();
-            note!(tx, "walks the list of {class}: {} on it", listed.len());
-            tx.count(names.nodes_visited, listed.len());
-            return Ok(listed);
+    async fn redefine_step_by_step(&self, me: &mut Actor, mutator: Mutator, class: ClassId) {
+        let compilations = &self.classes.compilations;
+        self.pause(me, mutator, "stops the world for a redefinition", |tx| {
+            say!(tx, "stops the world to redefine {class}");
+            if self.classes.fix_up.collects() {
+                self.gc.wait_until_idle(tx)?;
+            }
+            self.access.keep_world_stopped(tx);
+            Ok(())
+        })
+        .await;
+        if compilations.lock >= RedefinitionLock::Throughout {
+            compilations.mutex.enter(me, Side::Write).await;
         }
-        if self.classes.fix_up == MemberNameFixUp::GcThenHeapWalk {
-            note!(tx, "runs a global collection");
-            tx.count(self.gc.collections_forced, 1);
-            self.collect_globally(tx)?;
+        if compilations.lock >= RedefinitionLock::Flagged {
+            compilations.is_held_for_redefinition.store(me, true).await;
         }
-        let objects = self.heap.objects(tx);
-        note!(tx, "walks the heap: {} on it", objects.len());
-        tx.count(self.heap.objects_visited, objects.len());
-        let is_affected = |&object: &ObjectId| {
-            (tx.get(names.targets.at(object)))
-                .is_some_and(|target| self.workload.names().class_of(target.method) == class)
+        if let Some(gc_thread) = self.classes.gc_thread {
+            gc_thread.collect(me).await;
+        } else if self.classes.fix_up.collects() {
+            me.atomic("collects", |tx| self.make_heap_walkable(tx)).await;
+        }
+        me.atomic("replaces the class", |tx| self.update_class(tx, class)).await;
+        if compilations.lock == RedefinitionLock::Late {
+            compilations.mutex.enter(me, Side::Write).await;
+        }
+        me.atomic("notifies the JIT, unlocks, and restarts the world", |tx| {
+            self.notify_jit(tx, class);
+            tx.set(compilations.is_held_for_redefinition, false);
+            compilations.mutex.unlock(tx);
+            self.access.resume_world(tx);
+            Ok(())
+        })
+        .await;
+    }
+
+    fn update_class(&self, tx: &mut Tx, class: ClassId) -> StepResult {
+        let classes = &self.classes;
+        self.use_class(tx, class)?;
+        // `prepareToFixMemberNames`.
+        let affected = match classes.fix_up.keeps_lists() {
+            true => classes.lists.members(tx, class),
+            false => self.walk_heap_for(tx, class)?,
         };
-        Ok((objects.iter().map(|it| it.object).filter(is_affected)).collect())
+        self.replace_class(tx, class);
+        self.fix_member_names(tx, &affected);
+        classes.map_cache.flush_for_redefinition(tx, classes.loaders.loader_of(class));
+        Ok(())
     }
 
     fn replace_class(&self, tx: &mut Tx, class: ClassId) {
-        tx.modify(self.classes.versions.at(class), |version| version.0 += 1);
-        if self.classes.redefinition == Redefinition::Fast {
+        let (classes, fix_up) = (&self.classes, self.classes.fix_up);
+        tx.modify(classes.versions.at(class), |version| version.0 += 1);
+        if classes.redefinition == Redefinition::Fast {
             return;
         }
         // `fixHeapRefs` repoints every instance at the new `J9Class`.
         tx.count(self.heap.objects_visited, self.heap.objects(tx).len());
-        if self.classes.fix_up == MemberNameFixUp::WeakLists {
+        if fix_up.keeps_lists() && fix_up != MemberNameFixUp::CompleteLists {
             note!(tx, "makes a new J9Class current; the list stays with the old one");
-            tx.set(self.classes.member_names.lists.at(class), IdSet::new());
+            classes.lists.discard(tx, class);
         }
     }
 
@@ -102,6 +137,14 @@ impl Vm {
                 tx.set(names.targets.at(object), Some(new));
                 tx.reach(names.fixed_up);
             }
+        }
+    }
+
+    /// `jitClassesRedefined`.
+    fn notify_jit(&self, tx: &mut Tx, class: ClassId) {
+        self.classes.compilations.interrupt_all(tx);
+        for method in self.workload.names().methods_of(class) {
+            self.code.invalidate(tx, method);
         }
     }
 }

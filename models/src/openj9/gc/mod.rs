@@ -17,6 +17,7 @@ use vmrace_sim::{
 
 pub use self::metronome::MetronomePreMount;
 pub use self::tracer::Tracer;
+use super::classes::ClassOp;
 use super::heap::Space;
 use super::operations::Op;
 use super::properties::{
@@ -62,8 +63,8 @@ impl Collector {
 pub struct Gc {
     pub collector: Collector,
     pre_mount: MetronomePreMount,
-    /// Old continuations whose stacks may refer to the nursery. If no script has a `new`, no stack
-    /// refers to anything, and the set is not kept. Metronome has no nursery.
+    /// Old continuations whose stacks may refer to the nursery. Without a `new` or a `load`, no stack
+    /// refers to anything mortal, and the set is not kept. Metronome has no nursery.
     remembered: Option<Cell<IdSet<ContinuationId>>>,
     is_heap_full: Cell<bool>,
     /// The space that a concurrent scavenge is emptying.
@@ -97,7 +98,8 @@ struct Witnesses {
 impl Gc {
     pub fn new(workload: &Workload<Op>, revisions: &Revisions, model: &mut ModelBuilder) -> Self {
         let collector = revisions.get();
-        let remembers = collector != Collector::Metronome && workload.uses(|op| *op == Op::New);
+        let gives_frames_referents = |op: &Op| matches!(op, Op::New | Op::Class(ClassOp::Load(..)));
+        let remembers = collector != Collector::Metronome && workload.uses(gives_frames_referents);
         Self {
             collector,
             pre_mount: revisions.get(),
@@ -136,6 +138,11 @@ impl Gc {
     /// Upstream has the requester finish the cycle; waiting for it comes to the same.
     fn wait_for_global_cycle(&self, tx: &mut Tx) -> StepResult {
         tx.require(!tx.get(self.is_cycle_on), "the global cycle to end")
+    }
+
+    pub fn wait_until_idle(&self, tx: &mut Tx) -> StepResult {
+        self.wait_for_scavenge(tx)?;
+        self.wait_for_global_cycle(tx)
     }
 
     pub fn wait_for_scavenge(&self, tx: &mut Tx) -> StepResult {

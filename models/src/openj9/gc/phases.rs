@@ -67,7 +67,7 @@ impl Vm {
 
     /// `scanClearable`, up to the walk that code reclamation adds to it.
     pub(super) fn scan_clearable(&self, tx: &mut Tx, tracer: Tracer) {
-        self.clear_weak_references(tx, tracer);
+        self.clear_and_unload(tx, tracer);
         self.continuations.lists.prune(tx, |view, continuation| {
             self.continuations.state(view, continuation).life != Life::Finished
                 && (self.heap.find(view, Heap::object_of(continuation)))

@@ -42,8 +42,7 @@ impl Vm {
 
     /// A whole global collection, for a caller that has stopped the world.
     pub fn collect_globally(&self, tx: &mut Tx) -> StepResult {
-        self.gc.wait_for_scavenge(tx)?;
-        self.gc.wait_for_global_cycle(tx)?;
+        self.gc.wait_until_idle(tx)?;
         self.complete_marking(tx);
         Ok(())
     }

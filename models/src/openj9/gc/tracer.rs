@@ -69,6 +69,7 @@ impl Vm {
         let mut frames = tx.get(cell);
         tx.count(self.stacks.frames_visited, frames.len());
         for frame in &mut frames {
+            self.scan_frame_metadata(tx, tracer, stack, *frame);
             frame.local = frame.local.map(|slot| self.trace(tx, tracer, slot));
         }
         if frames != *tx.peek(cell) {
