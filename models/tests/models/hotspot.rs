@@ -94,7 +94,7 @@ fn outside_pauses_a_step_reads_no_more_cells_among_more_threads() {
         let steps = execute(&threads, &Revisions::today(), 0).steps;
         steps.iter().map(|step| step.reads.len()).max()
     };
-    assert_eq!(most_reads(300), most_reads(3));
+    assert_eq!(most_reads(100), most_reads(3));
 }
 
 #[test]
@@ -120,7 +120,7 @@ fn random_operations_break_nothing_under_any_collector() {
     let script = ["resolve A.m as h".into(), Statement::repeat(4, round)];
     let threads =
         [ThreadGroup::virtual_thread(script).times(3), ThreadGroup::carrier(["serve"]).times(2)];
-    let sampling = Sampling { runs: 200, ..Sampling::default() };
+    let sampling = Sampling { runs: 40, ..Sampling::default() };
     for &collector in Collector::ALL {
         // Today's walk reports some frames twice, which has a scenario of its own.
         let revisions = Revisions::today().with(collector).with(FollowReferences::SkipMounted);

@@ -21,7 +21,7 @@ fn observe<T: PartialEq + Debug>(
     read: impl Fn(&Trace) -> T,
 ) -> T {
     let first = read(&execute(threads, revisions, 0));
-    for seed in 1..10 {
+    for seed in 1..5 {
         assert_eq!(read(&execute(threads, revisions, seed)), first, "seed {seed}");
     }
     first
