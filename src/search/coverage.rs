@@ -7,11 +7,11 @@ use super::{Outcome, Search};
 use crate::scenario::{Case, Engine, Overrides, shipped};
 use std::collections::BTreeMap;
 use vmrace_models::runtime::Catalog;
-use vmrace_sim::Site;
 use vmrace_sim::engine::{Findings, Seed, Simulator, StepBound};
+use vmrace_sim::{Model, Site};
 
-/// Enough runs to meet a scenario's steps but for the rarest.
-const RUNS: u64 = 200;
+/// A case is sampled until this many runs in a row show no step that was unknown.
+const RUNS: u64 = 20;
 const STEPS: u64 = 2_000;
 
 /// The steps known for each model.
@@ -32,13 +32,7 @@ impl Baseline {
             if let Some(known) = models.get_mut(&case.model)
                 && let Ok(model) = case.build(catalog)
             {
-                let mut sampling = Search::new(Engine::Run).sampling(case);
-                (sampling.coverage, sampling.bound) = (true, StepBound::Asked(STEPS));
-                let mut simulator = Simulator::new(&model, &sampling);
-                for seed in 0..RUNS {
-                    simulator.run(Seed(seed));
-                }
-                known.merge(simulator.take_findings());
+                learn_steps(known, case, &model);
             }
         }
         Self(models)
@@ -51,5 +45,21 @@ impl Baseline {
             .filter(|(site, _)| !outcome.report.findings.steps.contains_key(site))
             .map(|(&site, &label)| (site, label))
             .collect()
+    }
+}
+
+fn learn_steps(known: &mut Findings, case: &Case, model: &Model) {
+    let mut sampling = Search::new(Engine::Run).sampling(case);
+    (sampling.coverage, sampling.bound) = (true, StepBound::Asked(STEPS));
+    let mut simulator = Simulator::new(model, &sampling);
+    for first in (0..).step_by(RUNS as usize) {
+        for seed in first..first + RUNS {
+            simulator.run(Seed(seed));
+        }
+        let before = known.steps.len();
+        known.merge(simulator.take_findings());
+        if known.steps.len() == before {
+            return;
+        }
     }
 }

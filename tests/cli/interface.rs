@@ -103,11 +103,8 @@ fn help_has_examples_and_completions_have_options() {
 fn coverage_names_what_a_workload_leaves_out() {
     let sandbox = Sandbox::new();
     sandbox.write("idle.toml", fixed().replace(", \"gc global\"", ""));
-    let missed = |file: &str| {
-        let line = sandbox.vmrace(&format!("check {file} --coverage --json")).exits(0).line();
-        line["unreached_steps"].as_array().unwrap().clone()
-    };
-    let (idle, collecting) = (missed("idle.toml"), missed("fixed.toml"));
+    let lines = sandbox.vmrace("check idle.toml fixed.toml --coverage --json").exits(0).lines();
+    let [idle, collecting] = [0, 1].map(|case| lines[case]["unreached_steps"].as_array().unwrap());
     assert!(collecting.iter().all(|step| idle.contains(step)));
     assert!(idle.len() > collecting.len());
 }
