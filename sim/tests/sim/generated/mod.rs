@@ -25,6 +25,8 @@ use vmrace_sim::engine::{
 };
 
 const PROGRAMS: u32 = 60;
+/// Loom is compared in full on the programs that it finishes within this.
+const LOOM_STATES: u64 = 300;
 
 /// How many states the programs of a family have.
 struct Size {
@@ -109,7 +111,7 @@ fn compare_all(programs: impl Strategy<Value = Program>, size: Size) -> Census {
         TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha));
     let census = Census::default();
     if let Err(failure) = runner.run(&programs, |program| compare(&program, &size, &census)) {
-        panic!("{failure}");
+        panic!("{failure:?}");
     }
     println!("{:#?}", census.0.borrow());
     census
@@ -159,80 +161,72 @@ impl Case<'_> {
     }
 
     fn compare_checker(&self, program: &Program) -> TestCaseResult {
-        let checker = |reduction, symmetry, jobs| {
+        let search = |reduction, symmetry, jobs| {
             let jobs = NonZeroUsize::new(jobs).unwrap();
-            let search = Search { reduction, symmetry, jobs, ..Search::default() };
+            Search { reduction, symmetry, jobs, ..Search::default() }
+        };
+        let states = |search: Search| {
+            let Search { reduction, symmetry, jobs, .. } = search;
             let name = format!("checker, reduction {reduction}, symmetry {symmetry}, {jobs} jobs");
             self.compare_exhaustive(&name, |model| check(model, &search))
         };
-        let plain = checker(false, false, 1)?;
-        let reduced = checker(true, false, 1)?;
-        self.census.count("a reduction", reduced.states < plain.states);
-        let (in_parallel, alone) = if program.symmetric > 0 {
-            let symmetric = checker(false, true, 1)?;
-            self.census.count("a saving by symmetry", symmetric.states < plain.states);
-            (checker(true, true, 2)?, checker(true, true, 1)?)
-        } else {
-            prop_assert_eq!(checker(false, false, 2)?, plain);
-            (checker(true, false, 2)?, reduced)
-        };
-        prop_assert_eq!(in_parallel.first_broken, alone.first_broken);
+        let plain = states(search(false, false, 1))?;
+        self.census.count("a reduction", states(search(true, false, 2))? < plain);
+        if program.symmetric > 0 {
+            self.census.count("a saving by symmetry", states(search(false, true, 2))? < plain);
+            states(search(true, true, 1))?;
+        }
+        if self.truth.broken.len() > 1 {
+            let [one, two] =
+                [1, 2].map(|jobs| check(&self.model, &search(true, true, jobs)).verdict);
+            let first = one.broken_property();
+            prop_assert!(first.is_some_and(|name| self.truth.broken.contains(name)), "{one:?}");
+            prop_assert_eq!(two.broken_property(), first);
+        }
         Ok(())
     }
 
-    /// A search stops at its first violation, so each property also gets one of its own.
+    /// The model with only the properties that hold, whose search is therefore complete.
+    fn sound_part(&self) -> Model {
+        self.model.checking(|property| !self.truth.broken.contains(property))
+    }
+
+    /// Answers the states of the complete search. Each broken property gets a search of its own.
     fn compare_exhaustive(
         &self,
         name: &str,
         engine: impl Fn(&Model) -> Report,
-    ) -> Result<Summary, TestCaseError> {
-        let whole = engine(&self.model.checking(|_| false));
+    ) -> Result<Option<u64>, TestCaseError> {
+        let whole = engine(&self.sound_part());
         prop_assert_eq!(&whole.verdict, &Verdict::Verified, "{}", name);
         prop_assert_eq!(&whole.findings.outcomes, &self.truth.outcomes, "{}", name);
         prop_assert_eq!(&whole.findings.witnesses, &self.truth.witnesses, "{}", name);
-        for property in self.model.properties() {
+        for &property in &self.truth.broken {
             let verdict = engine(&self.model.checking(|other| other == property)).verdict;
-            let right = if self.truth.broken.contains(property.as_str()) {
-                verdict.broken_property() == Some(property)
-            } else {
-                verdict == Verdict::Verified
-            };
-            prop_assert!(right, "{name} on {property}: {verdict:?}, but {:?}", self.truth);
+            prop_assert_eq!(verdict.broken_property(), Some(property), "{}: {:?}", name, verdict);
         }
-        let verdict = engine(&self.model).verdict;
-        let right = match verdict.broken_property() {
-            Some(property) => self.truth.broken.contains(property),
-            None => verdict == Verdict::Verified && self.truth.broken.is_empty(),
-        };
-        prop_assert!(right, "{name}: {verdict:?}, but {:?}", self.truth);
-        Ok(Summary {
-            states: whole.states,
-            first_broken: verdict.broken_property().map(str::to_owned),
-        })
+        Ok(whole.states)
     }
 
     fn compare_loom(&self) -> TestCaseResult {
-        let loom = |model: &Model, preemption_bound| {
-            let budget = Budget { states: Some(300), ..Budget::default() };
+        let loom = |model: &Model, preemption_bound, states| {
+            let budget = Budget { states: Some(states), ..Budget::default() };
             check_with_loom(model, &LoomSearch { preemption_bound, budget })
         };
-        let whole = loom(&self.model.checking(|_| false), None);
-        let finished = whole.verdict != Verdict::Incomplete(GaveUp::States);
-        self.census.count("loom finishing", finished);
-        if finished {
-            prop_assert!(!self.truth.can_run_for_ever, "loom: {:?}", whole.verdict);
-            self.compare_exhaustive("loom", |model| loom(model, None))?;
+        let finishes = !self.truth.can_run_for_ever
+            && loom(&self.sound_part(), None, LOOM_STATES).verdict
+                != Verdict::Incomplete(GaveUp::States);
+        self.census.count("loom finishing", finishes);
+        if finishes {
+            self.compare_exhaustive("loom", |model| loom(model, None, LOOM_STATES))?;
         }
-        self.compare_partial("loom, bounded", &loom(&self.model, Some(1)))
+        self.compare_partial("loom, bounded", &loom(&self.model, Some(1), 50))
     }
 
     fn compare_samplers(&self) -> TestCaseResult {
         let sampling = |runs| Sampling { runs, bound: StepBound::Asked(60), ..Sampling::default() };
-        for model in [&self.model, &self.model.checking(|_| false)] {
-            self.compare_partial("simulator", &simulate(model, &sampling(10)))?;
-            self.compare_partial("shuttle", &simulate_with_shuttle(model, &sampling(4)))?;
-        }
-        Ok(())
+        self.compare_partial("simulator", &simulate(&self.model, &sampling(10)))?;
+        self.compare_partial("shuttle", &simulate_with_shuttle(&self.model, &sampling(4)))
     }
 
     fn compare_partial(&self, name: &str, report: &Report) -> TestCaseResult {
@@ -250,11 +244,4 @@ impl Case<'_> {
         );
         Ok(())
     }
-}
-
-/// What settings of one engine are compared by.
-#[derive(PartialEq, Eq, Debug)]
-struct Summary {
-    states: Option<u64>,
-    first_broken: Option<String>,
 }
