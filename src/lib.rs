@@ -24,8 +24,10 @@ mod output;
 pub mod recording;
 pub mod scenario;
 pub mod search;
+pub mod shrink;
 pub mod story;
 mod testing;
+pub mod timeline;
 
 pub use bad_input::BadInput;
 pub use command::main;

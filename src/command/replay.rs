@@ -1,10 +1,13 @@
 //! `vmrace replay`.
 
+use super::explain::Telling;
 use crate::output::{BAD, GOOD, HEADING, json, printable, say};
-use crate::recording::{Divergence, Recording, Replay};
+use crate::recording::{Divergence, Recording, Replay, write_atomically};
 use crate::scenario::Overrides;
 use crate::search::Status;
+use crate::timeline::{self, Sources};
 use crate::{BadInput, story};
+use anyhow::Context;
 use clap::{Args, ValueHint};
 use std::io;
 use std::path::PathBuf;
@@ -19,6 +22,11 @@ pub struct Arguments {
     /// Print one line of JSON in place of the story
     #[arg(long)]
     json: bool,
+    /// Also write a timeline, as one self-contained web page
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, value_parser = page_path)]
+    html: Option<PathBuf>,
+    #[command(flatten)]
+    telling: Telling,
 }
 
 pub fn replay(arguments: &Arguments, catalog: &Catalog) -> anyhow::Result<Status> {
@@ -26,17 +34,20 @@ pub fn replay(arguments: &Arguments, catalog: &Catalog) -> anyhow::Result<Status
     let replay = recording.replay(catalog, &Overrides::default());
     // A faithful replay has today's source lines. Otherwise the stored steps are all there is.
     let trace = match &replay {
-        Ok(Replay {
-            trace,
-            divergence: None,
-        }) => trace,
+        Ok(Replay { trace, divergence: None }) => trace,
         _ => &recording.trace,
     };
+    if let Some(path) = &arguments.html {
+        let is_faithful = replay.as_ref().is_ok_and(|it| it.divergence.is_none());
+        let sources = if is_faithful { Sources::Quoted } else { Sources::Named };
+        let page =
+            timeline::page(&Recording { trace: trace.clone(), ..recording.clone() }, sources)?;
+        write_atomically(path, &page)
+            .with_context(|| format!("cannot write {}", path.display()))?;
+    }
     show(arguments, &recording, trace)?;
     let replay = replay.map_err(|mut error| {
-        error
-            .message
-            .insert_str(0, "the recorded scenario cannot be built: ");
+        error.message.insert_str(0, "the recorded scenario cannot be built: ");
         BadInput::from(error).in_file(arguments.recording.display())
     })?;
     if arguments.json {
@@ -44,35 +55,31 @@ pub fn replay(arguments: &Arguments, catalog: &Catalog) -> anyhow::Result<Status
     } else {
         print_conclusion(&recording, &replay)?;
     }
-    Ok(if replay.divergence.is_none() {
-        Status::AsExpected
-    } else {
-        Status::NotAsExpected
-    })
+    Ok(if replay.divergence.is_none() { Status::AsExpected } else { Status::NotAsExpected })
+}
+
+/// A slip of the shell's completion must not replace a recording or a scenario.
+fn page_path(text: &str) -> Result<PathBuf, &'static str> {
+    let path = PathBuf::from(text);
+    let has_extension = |name| path.extension().is_some_and(|it| it.eq_ignore_ascii_case(name));
+    let is_input = has_extension("json") || has_extension("toml");
+    (!is_input).then_some(path).ok_or("a page is called NAME.html")
 }
 
 fn show(arguments: &Arguments, recording: &Recording, trace: &Trace) -> anyhow::Result<()> {
     if !arguments.json {
         let scenario = &recording.scenario;
         let title = printable(scenario.title.as_ref().unwrap_or(&scenario.model));
-        let case = recording
-            .case
-            .as_deref()
-            .map(|case| format!(" ({})", printable(case)));
+        let case = recording.case.as_deref().map(|case| format!(" ({})", printable(case)));
         say!("{HEADING}{title}{HEADING:#}{}\n", case.unwrap_or_default())?;
-        say!("{}", story::tell(trace))?;
+        say!("{}", story::tell_in(arguments.telling.detail(), trace))?;
     }
     Ok(())
 }
 
 fn print_conclusion(recording: &Recording, replay: &Replay) -> io::Result<()> {
     let property = printable(recording.property());
-    let Some(Divergence {
-        step,
-        recorded,
-        replayed,
-    }) = &replay.divergence
-    else {
+    let Some(Divergence { step, recorded, replayed }) = &replay.divergence else {
         return say!("{GOOD}reproduced{GOOD:#}: violation of {property}");
     };
     say!("{BAD}diverges{BAD:#} at step {step}; above are the steps as recorded")?;

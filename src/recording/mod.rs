@@ -28,7 +28,7 @@ pub struct Recording {
     pub case: Option<String>,
     /// The engine that found it.
     pub engine: Engine,
-    /// The seed that gives it, if it was sampled.
+    /// The seed that found it, if it was sampled. It may have been shrunk since.
     pub seed: Option<u64>,
     /// The case alone, with every revision pinned.
     pub scenario: Scenario,
@@ -97,6 +97,13 @@ impl Recording {
 pub struct Cause {
     property: String,
     sites: BTreeSet<(String, u32)>,
+}
+
+impl Cause {
+    /// Whether it is `other`, but for threads that were stuck elsewhere too.
+    pub(crate) fn is_within(&self, other: &Self) -> bool {
+        self.property == other.property && self.sites.is_subset(&other.sites)
+    }
 }
 
 impl fmt::Display for Cause {

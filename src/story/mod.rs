@@ -1,71 +1,34 @@
-//! A trace told as a story: who did what, at which line of the model, and what that broke.
+//! A trace told as a story: what is broken, and then who did what, at which line of the model.
 
-use crate::output::printable;
-use std::fmt::Write;
-use vmrace_sim::engine::{Ending, Source, Trace, Violation};
-use vmrace_sim::{ActorId, Id};
+mod cast;
+mod dependencies;
+mod slice;
+mod table;
+mod teller;
 
-/// Every step of `trace`, then its ending.
+pub(crate) use cast::cast;
+pub(crate) use dependencies::{Dependencies, Link};
+pub(crate) use slice::slice;
+pub(crate) use teller::abridged;
+
+use teller::Teller;
+use vmrace_sim::engine::Trace;
+
+/// How much of a trace to tell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    /// The few steps that the violation depends on.
+    Cause,
+    /// Every step.
+    Full,
+}
+
+/// The cause of the violation that `trace` ends in. The text has ANSI colours.
 pub fn tell(trace: &Trace) -> String {
-    let loop_start = match &trace.ending {
-        Ending::Violation(violation) => violation.loop_start,
-        _ => None,
-    };
-    let width = trace
-        .steps
-        .iter()
-        .map(|it| name(trace, it.actor).len())
-        .max()
-        .unwrap_or(0)
-        .min(40);
-    let mut lines = Vec::new();
-    for (index, step) in trace.steps.iter().enumerate() {
-        if loop_start == Some(index) {
-            lines.push("and then, for ever:".to_owned());
-        }
-        let (actor, place) = (name(trace, step.actor), place(&step.source));
-        lines.push(format!(
-            "{:>4}  {actor:width$}  {}  ({place})",
-            index + 1,
-            step.text
-        ));
-        lines.extend(
-            step.notes
-                .iter()
-                .map(|note| format!("      {:width$}    {}", "", note.text)),
-        );
-    }
-    match &trace.ending {
-        Ending::Violation(violation) => lines.extend(ending(trace, violation)),
-        Ending::NoViolation => lines.push("Nothing is broken.".to_owned()),
-        Ending::Diverged(reason) => lines.push(format!("The next step cannot be taken: {reason}")),
-    }
-    lines.iter().fold(String::new(), |mut story, line| {
-        let _ = writeln!(story, "{}", printable(line));
-        story
-    })
+    tell_in(Detail::Cause, trace)
 }
 
-fn ending(trace: &Trace, violation: &Violation) -> Vec<String> {
-    let waits = violation.waiters.iter().map(|waiter| {
-        let holder = waiter
-            .holder
-            .map(|it| format!(", held by {}", name(trace, it)));
-        let (actor, place) = (name(trace, waiter.actor), place(&waiter.source));
-        format!(
-            "  {actor} waits for {}{}  ({place})",
-            waiter.reason,
-            holder.unwrap_or_default()
-        )
-    });
-    let broken = format!("{} is broken: {}", violation.property, violation.message);
-    [broken].into_iter().chain(waits).collect()
-}
-
-fn name(trace: &Trace, actor: ActorId) -> &str {
-    &trace.actors[actor.index()]
-}
-
-fn place(source: &Source) -> String {
-    format!("{}:{}", source.file, source.line)
+/// The story of `trace`, in the `detail` asked for. The text has ANSI colours.
+pub fn tell_in(detail: Detail, trace: &Trace) -> String {
+    Teller::new(trace, detail).lines().join("\n").trim_end().to_owned() + "\n"
 }

@@ -9,4 +9,7 @@ mod mangled;
 mod own_model;
 mod recordings;
 mod sandbox;
+mod shrinking;
+mod stories;
+mod timeline;
 mod verdicts;

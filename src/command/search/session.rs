@@ -84,7 +84,8 @@ impl Session<'_> {
         let is_wanted = entry.mention == Mention::Named && !self.results.json;
         let is_told = is_wanted || outcome.status() != Status::AsExpected;
         let mut story = String::new();
-        if is_told || recorder.is_asked_for() || self.seeds != Seeds::UntilFailure {
+        let is_saved = recorder.is_asked_for() || self.results.explanation.saves();
+        if is_told || is_saved || self.seeds != Seeds::UntilFailure {
             story = self.explain_and_record(entry, &mut outcome, recorder)?;
         }
         Ok(Finished { outcome, story: if is_told { story } else { String::new() }, time })
@@ -127,7 +128,7 @@ impl Session<'_> {
         let mut text = String::new();
         for failure in &mut outcome.failures {
             let found = &failure.recording;
-            let explanation = explain(found, &self.results.explanation, self.catalog)?;
+            let explanation = explain(found, &self.results.explanation, &self.search, self.catalog)?;
             failure.saved = recorder.save(entry, &explanation.recording)?;
             if self.seeds != Seeds::UntilFailure {
                 let runs = counted(outcome.report.executions.unwrap_or(0), "run");

@@ -1,0 +1,79 @@
+//! A failure as a scenario, which outlives changes to the model as a recording does not.
+
+use super::case_of;
+use super::hunt::check_briefly;
+use crate::recording::Recording;
+use crate::scenario::{Case, Engine, Expectation, Memory, Scenario, Strategy};
+use crate::search::Search;
+use std::num::NonZeroUsize;
+use vmrace_models::runtime::{Catalog, InputError, Revisions};
+use vmrace_sim::Model;
+use vmrace_sim::engine::Verdict;
+
+/// How many steps the search for a seed may take, roughly.
+const SEEKING_STEPS: u64 = 5_000_000;
+
+/// The workload of `failure`, with the engines that are known to find the failure in it, and a seed
+/// that gives it at once.
+///
+/// It expects what the failed case expected, so the scenario of a surprise fails until the bug is
+/// fixed. It names only the revisions that are not today's, so it follows the fix.
+///
+/// # Errors
+/// If `catalog` cannot build the scenario of `failure`.
+pub fn regression(failure: &Recording, catalog: &Catalog) -> Result<Scenario, InputError> {
+    let mut case = case_of(failure, catalog)?;
+    let property = failure.property();
+    if case.expect.is_violation_of(property) {
+        // Were another property to break first, the scenario would fail for no good reason.
+        let first = check_briefly(&case.build(catalog)?).map(|report| report.verdict);
+        if first.as_ref().and_then(Verdict::broken_property).is_some_and(|it| it != property) {
+            case.check = Some(vec![property.to_owned()]);
+        }
+    } else {
+        (case.expect, case.suspected) = (Expectation::Pass, false);
+    }
+    let model = case.build(catalog)?;
+    let seed = failing_seed(&case, &model, failure);
+    let is_checkable = failure.engine == Engine::Check
+        || check_briefly(&model).is_some_and(|it| it.verdict.broken_property().is_some());
+    let engines = match (is_checkable, seed) {
+        (true, Some(_)) => vec![Engine::Check, Engine::Run],
+        (true, None) => vec![Engine::Check],
+        (false, _) => vec![Engine::Run],
+    };
+    let scenario = case.to_scenario();
+    Ok(Scenario {
+        seed,
+        engines: Some(engines),
+        memory: scenario.memory.filter(|&it| it != Memory::Sc),
+        strategy: scenario.strategy.filter(|&it| it != Strategy::Mixed),
+        protocols: unusual_revisions(&case, catalog)?,
+        ..scenario
+    })
+}
+
+fn failing_seed(case: &Case, model: &Model, failure: &Recording) -> Option<u64> {
+    // The simulator cannot tell a loop from a long run.
+    if failure.schedule.loop_start.is_some() {
+        return None;
+    }
+    let length = case.steps.unwrap_or(0).max(failure.schedule.decisions.len() as u64);
+    let mut case = case.clone();
+    case.runs = (SEEKING_STEPS / (length + super::effort::restart(model) + 1)).max(1);
+    let search = Search { jobs: NonZeroUsize::MIN, ..Search::new(Engine::Run) };
+    match search.report(&case, model).verdict {
+        Verdict::Violation(found) if found.property == failure.property() => Some(found.seed?.0),
+        _ => None,
+    }
+}
+
+fn unusual_revisions(case: &Case, catalog: &Catalog) -> Result<Revisions, InputError> {
+    let mut unusual = Revisions::today();
+    for protocol in catalog.find(&case.model)?.protocols() {
+        if let Some(chosen) = case.revisions.name(protocol.key).filter(|&it| it != protocol.today) {
+            unusual.set(protocol.key, chosen);
+        }
+    }
+    Ok(unusual)
+}

@@ -1,0 +1,150 @@
+//! The happens-before graph of a trace.
+
+use petgraph::graph::{DiGraph, EdgeReference, NodeIndex};
+use petgraph::visit::EdgeRef;
+use serde::Serialize;
+use std::collections::{BTreeMap, HashMap};
+use vmrace_sim::ActorId;
+use vmrace_sim::engine::{CellValue, Trace, TraceStep};
+
+/// How the simulator names the cell that holds an actor's buffered stores.
+pub const STORE_BUFFER: &str = "store buffer[";
+
+/// Why one step comes after another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Link {
+    /// It reads what the other wrote.
+    Reads,
+    /// It reads a cell from memory while the other's store to it is still buffered.
+    Misses,
+    /// It replaces a value that the other, on another thread, read or wrote.
+    Overwrites,
+    /// It is the same thread's next step.
+    Follows,
+}
+
+/// One step's dependence on an earlier one. Steps are counted from 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Dependency<'a> {
+    pub step: usize,
+    pub on: usize,
+    pub link: Link,
+    /// The first cell that links them so. It is empty for [`Link::Follows`].
+    pub cell: &'a str,
+}
+
+/// A node for each step, and an edge to each step that it depends on directly.
+type Graph<'a> = DiGraph<(), (Link, &'a str)>;
+
+pub struct Dependencies<'a> {
+    graph: Graph<'a>,
+    cells: HashMap<&'a str, CellHistory<'a>>,
+    last_steps: HashMap<ActorId, usize>,
+    /// What each store buffer has held since it was last empty, and from which step.
+    buffers: BTreeMap<&'a str, Vec<(usize, &'a str)>>,
+}
+
+#[derive(Default)]
+struct CellHistory<'a> {
+    value: &'a str,
+    /// A write that leaves the value as it was causes nothing, so it does not count.
+    changed_by: Option<usize>,
+    /// Each thread's latest read of this value.
+    read_by: BTreeMap<ActorId, usize>,
+}
+
+impl<'a> Dependencies<'a> {
+    pub fn of(trace: &'a Trace) -> Self {
+        let start = |it: &'a CellValue| {
+            (it.cell.as_str(), CellHistory { value: &it.value, ..CellHistory::default() })
+        };
+        let mut dependencies = Self {
+            graph: Graph::default(),
+            cells: trace.initial.iter().map(start).collect(),
+            last_steps: HashMap::new(),
+            buffers: BTreeMap::new(),
+        };
+        for index in 0..trace.steps.len() {
+            dependencies.add(&trace.steps, index);
+        }
+        dependencies
+    }
+
+    /// What `cell` holds at the end, and the step that made it so.
+    pub fn final_value(&self, cell: &str) -> (&'a str, Option<usize>) {
+        self.cells.get(cell).map_or(("", None), |it| (it.value, it.changed_by))
+    }
+
+    pub fn last_step_of(&self, actor: ActorId) -> Option<usize> {
+        self.last_steps.get(&actor).copied()
+    }
+
+    pub fn of_step(&self, step: usize) -> impl Iterator<Item = Dependency<'a>> {
+        self.graph.edges(NodeIndex::new(step)).map(Dependency::from)
+    }
+
+    fn add(&mut self, steps: &'a [TraceStep], index: usize) {
+        let step = &steps[index];
+        let mut found = BTreeMap::new();
+        let mut depend = |on: usize, link: Link, cell: &'a str| {
+            let is_racing = steps[on].actor != step.actor;
+            if is_racing || matches!(link, Link::Reads | Link::Follows) {
+                found.entry((on, link)).or_insert(cell);
+            }
+        };
+        if let Some(previous) = self.last_steps.insert(step.actor, index) {
+            depend(previous, Link::Follows, "");
+        }
+        for cell in &step.reads {
+            self.buffered_stores(cell).for_each(|store| depend(store, Link::Misses, cell));
+            let history = self.cells.entry(cell).or_default();
+            history.changed_by.into_iter().for_each(|writer| depend(writer, Link::Reads, cell));
+            history.read_by.insert(step.actor, index);
+        }
+        for CellValue { cell, value } in &step.writes {
+            let history = self.cells.entry(cell).or_default();
+            if history.value == value {
+                continue;
+            }
+            let new = CellHistory { value, changed_by: Some(index), read_by: BTreeMap::new() };
+            let old = std::mem::replace(history, new);
+            let writer = old.changed_by.filter(|_| !old.read_by.contains_key(&step.actor));
+            for earlier in old.read_by.into_values().chain(writer) {
+                depend(earlier, Link::Overwrites, cell);
+            }
+            self.follow_buffer(index, cell, value);
+        }
+        let node = self.graph.add_node(());
+        for ((on, link), cell) in found {
+            self.graph.add_edge(node, NodeIndex::new(on), (link, cell));
+        }
+    }
+
+    fn follow_buffer(&mut self, step: usize, cell: &'a str, value: &'a str) {
+        if !cell.starts_with(STORE_BUFFER) {
+            return;
+        }
+        if value == "{}" {
+            self.buffers.remove(cell);
+        } else {
+            self.buffers.entry(cell).or_default().push((step, value));
+        }
+    }
+
+    /// The steps whose stores to `cell` have not reached memory. A buffer prints as `{cell: value}`.
+    fn buffered_stores(&self, cell: &str) -> impl Iterator<Item = usize> {
+        self.buffers.values().filter_map(move |history| {
+            let keys = [format!("{{{cell}: "), format!(", {cell}: ")];
+            let holds_it = |(_, stores): &&(usize, &str)| keys.iter().any(|it| stores.contains(it));
+            history.iter().rev().take_while(holds_it).last().map(|&(step, _)| step)
+        })
+    }
+}
+
+impl<'a> From<EdgeReference<'_, (Link, &'a str)>> for Dependency<'a> {
+    fn from(edge: EdgeReference<'_, (Link, &'a str)>) -> Self {
+        let &(link, cell) = edge.weight();
+        Self { step: edge.source().index(), on: edge.target().index(), link, cell }
+    }
+}

@@ -1,0 +1,84 @@
+//! The columns of a story: step, thread, deed and source line.
+
+use crate::output::{ASIDE, BAD, printable};
+use anstyle::{AnsiColor, Style};
+use std::collections::HashMap;
+use vmrace_sim::engine::Source;
+
+/// Red is left for what is broken.
+const THREAD_COLOURS: [AnsiColor; 5] =
+    [AnsiColor::Cyan, AnsiColor::Yellow, AnsiColor::Magenta, AnsiColor::Green, AnsiColor::Blue];
+/// A longer name or deed pushes its own line out of the columns, and no other.
+const THREAD_WIDTH_MAX: usize = 28;
+const DEED_WIDTH_MAX: usize = 64;
+
+/// What one thread does at one line of the model.
+pub struct Row<'a> {
+    /// The step's number, unless it is one that cannot be taken.
+    pub number: Option<usize>,
+    pub is_culprit: bool,
+    pub thread: &'a str,
+    pub deed: String,
+    pub source: &'a Source,
+    pub notes: Vec<String>,
+}
+
+/// Widths, colours and a source folder that suit some rows.
+pub struct Table<'a> {
+    number_width: usize,
+    thread_width: usize,
+    deed_width: usize,
+    colours: HashMap<&'a str, Style>,
+    /// Left off the source lines that are in it. It is empty, or ends in a slash.
+    pub folder: &'a str,
+}
+
+impl<'a> Table<'a> {
+    pub fn fitting(rows: &[&Row<'a>]) -> Self {
+        let mut colours = HashMap::new();
+        for row in rows {
+            let next = THREAD_COLOURS[colours.len() % THREAD_COLOURS.len()];
+            colours.entry(row.thread).or_insert(next.on_default());
+        }
+        let last = rows.iter().filter_map(|row| row.number).max().unwrap_or(0);
+        Self {
+            number_width: last.to_string().len(),
+            thread_width: widest(rows.iter().map(|row| row.thread), THREAD_WIDTH_MAX),
+            deed_width: widest(rows.iter().map(|row| row.deed.as_str()), DEED_WIDTH_MAX),
+            colours,
+            folder: main_folder(rows.iter().map(|row| row.source.file.as_str()).collect()),
+        }
+    }
+
+    pub fn lines(&self, row: &Row<'_>) -> Vec<String> {
+        let Self { number_width, thread_width, deed_width, .. } = *self;
+        let mark = if row.is_culprit { format!("{BAD}>{BAD:#}") } else { " ".to_owned() };
+        let number = row.number.map(|it| it.to_string()).unwrap_or_default();
+        let (colour, thread) = (self.colours[row.thread], printable(row.thread));
+        let (deed, Source { file, line }) = (printable(&row.deed), row.source);
+        let file = printable(file.strip_prefix(self.folder).unwrap_or(file));
+        let headline = format!(
+            "{mark} {number:>number_width$}  {colour}{thread:thread_width$}{colour:#}  \
+             {deed:deed_width$}  {ASIDE}{file}:{line}{ASIDE:#}"
+        );
+        let indent = number_width + thread_width + 8;
+        let notes = row.notes.iter().map(|note| format!("{:indent$}{}", "", printable(note)));
+        [headline].into_iter().chain(notes).collect()
+    }
+}
+
+fn widest<'a>(texts: impl Iterator<Item = &'a str>, most: usize) -> usize {
+    texts.map(|text| text.chars().count()).filter(|&width| width <= most).max().unwrap_or(0)
+}
+
+/// The deepest folder that holds all the `files` of the crate that has most of them.
+fn main_folder(mut files: Vec<&str>) -> &str {
+    files.sort_unstable();
+    let crates = files.chunk_by(|a, b| a.split('/').next() == b.split('/').next());
+    let Some(files) = crates.max_by_key(|files| files.len()) else {
+        return "";
+    };
+    let (first, last) = (files[0], files[files.len() - 1]);
+    let mut folders = first.rmatch_indices('/').map(|(slash, _)| &first[..=slash]);
+    folders.find(|folder| last.starts_with(folder)).unwrap_or_default()
+}
