@@ -4,3 +4,4 @@ mod hotspot;
 mod hotspot_real_jdks;
 mod openj9;
 mod openj9_access;
+mod openj9_classes;

@@ -101,7 +101,7 @@ impl Vm {
                 && !self.survives(tx, Tracer::Mark, object)
                 && let Some(clazz) = loaders.address(tx, class)
             {
-                note!(tx, "the sweep will leave {object} intact, with clazz = {clazz}");
+                note!(tx, "an ordinary sweep may leave {object} intact, with clazz = {clazz}");
                 let remains = Remains { clazz, vmtarget: target.method, dangles: false };
                 tx.modify(dark.remains, |all| all.insert(remains));
                 tx.reach(dark.left);

@@ -12,7 +12,7 @@ use crate::openj9::operations::Op;
 use crate::openj9::roster::Mutator;
 use crate::openj9::vm::Vm;
 use crate::runtime::InputError;
-use crate::workload::{ClassId, CoreOp, Workload};
+use crate::workload::{ClassId, Workload};
 
 id!(
     /// A `J9ClassLoader`. It exists while it has a class.
@@ -69,7 +69,6 @@ pub(super) struct Loaders {
 impl Loaders {
     pub fn new(workload: &Workload<Op>, model: &mut ModelBuilder) -> Result<Self, InputError> {
         let homes = homes(workload)?;
-        refuse_misuse(workload, &homes)?;
         let addresses: Vec<ClassAddress> = (1..=homes.len())
             .map(|number| model.id(format!("{:#x}", number * 0x10_0000)))
             .collect();
@@ -95,6 +94,10 @@ impl Loaders {
 
     pub fn is_transient(&self, class: ClassId) -> bool {
         self.homes[class.index()].is_some()
+    }
+
+    pub fn is_modifiable(&self, class: ClassId) -> bool {
+        self.homes[class.index()].is_none_or(|home| home.kind == ClassKind::Ordinary)
     }
 
     pub fn loader_of(&self, class: ClassId) -> LoaderId {
@@ -150,27 +153,6 @@ fn homes(workload: &Workload<Op>) -> Result<Vec<Option<Home>>, InputError> {
         }
     }
     Ok(homes)
-}
-
-fn refuse_misuse(workload: &Workload<Op>, homes: &[Option<Home>]) -> Result<(), InputError> {
-    let name = |class| workload.names().name::<ClassId>(class);
-    let is_hidden =
-        |class: ClassId| homes[class.index()].is_some_and(|home| home.kind != ClassKind::Ordinary);
-    for (op, place) in workload.operations() {
-        let error = match *op {
-            Op::Class(ClassOp::Forget(class)) if homes[class.index()].is_none() => {
-                InputError::new(format!("no script loads `{}`", name(class)))
-                    .help("a class stays for good unless a `load` names it")
-            }
-            Op::Core(CoreOp::Redefine(class)) if is_hidden(class) => {
-                InputError::new(format!("`{}` cannot be redefined", name(class)))
-                    .help("JVMTI refuses hidden and anonymous classes")
-            }
-            _ => continue,
-        };
-        return Err(error.at(place.clone()));
-    }
-    Ok(())
 }
 
 impl Vm {

@@ -119,11 +119,13 @@ impl Classes {
         revisions: &Revisions,
         model: &mut ModelBuilder,
     ) -> Result<Self, InputError> {
+        let loaders = Loaders::new(workload, model)?;
+        operations::refuse_misuse(workload, &loaders)?;
         Ok(Self {
             redefinition: revisions.get(),
             fix_up: revisions.get(),
             versions: model.cells("version", |_| Version::FIRST),
-            loaders: Loaders::new(workload, model)?,
+            loaders,
             unloading: Unloading::new(revisions, model),
             member_names: MemberNames::new(objects.member_names, workload, model),
             lists: WeakLists::new(revisions, model),

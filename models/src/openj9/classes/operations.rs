@@ -2,13 +2,16 @@
 
 use vmrace_sim::Actor;
 
-use super::loaders::{ClassKind, Home, LoaderId};
+use super::loaders::{ClassKind, Home, LoaderId, Loaders};
 use super::member_names::{FieldId, Handle};
 use super::stack_walks::Pace;
 use crate::openj9::operations::Op;
 use crate::openj9::roster::Mutator;
 use crate::openj9::vm::Vm;
-use crate::workload::{ClassId, FrameUse, HandleId, Language, MethodId, Operation, ThreadKind};
+use crate::runtime::InputError;
+use crate::workload::{
+    ClassId, CoreOp, FrameUse, HandleId, Language, MethodId, Operation, ThreadKind, Workload,
+};
 
 /// The most objects that one thread retains.
 const RETAINED_MAX: usize = 1_000_000;
@@ -122,6 +125,32 @@ fn code_operations() -> [Operation<ClassOp>; 5] {
             |_| Ok(ClassOp::Walk(Pace::Resumed)),
         ),
     ]
+}
+
+/// Refuses what upstream would, and names that are more likely slips than meant.
+pub(super) fn refuse_misuse(workload: &Workload<Op>, loaders: &Loaders) -> Result<(), InputError> {
+    let names = workload.names();
+    let is_shared =
+        |field| workload.uses(|op| matches!(op, Op::Class(ClassOp::Share(_, to)) if *to == field));
+    for (op, place) in workload.operations() {
+        let error = match *op {
+            Op::Class(ClassOp::Forget(class)) if !loaders.is_transient(class) => {
+                InputError::new(format!("no script loads `{}`", names.name(class)))
+                    .help("a class stays for good unless a `load` names it")
+            }
+            Op::Core(CoreOp::Redefine(class)) if !loaders.is_modifiable(class) => {
+                InputError::new(format!("`{}` cannot be redefined", names.name(class)))
+                    .help("JVMTI refuses hidden and anonymous classes")
+            }
+            Op::Class(ClassOp::Fetch(field, _) | ClassOp::Clear(field)) if !is_shared(field) => {
+                InputError::new(format!("no script shares a handle as `{}`", names.name(field)))
+                    .help("the field would always be null")
+            }
+            _ => continue,
+        };
+        return Err(error.at(place.clone()));
+    }
+    Ok(())
 }
 
 impl Vm {
