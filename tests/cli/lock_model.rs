@@ -1,11 +1,10 @@
 //! A user's own model, small enough never to change: tests that pin steps run on it.
 
-use std::sync::Arc;
 use vmrace::models::protocol;
 use vmrace::models::runtime::{
     Catalog, InputError, Property, Protocol, Revision, Revisions, Runtime,
 };
-use vmrace::models::workload::{Language, Next, Operation, Script, ThreadGroup, Usage};
+use vmrace::models::workload::{Language, Operation, ThreadGroup, Usage};
 use vmrace::sim::{Actor, Cell, ModelBuilder, Witness, ensure};
 
 protocol! {
@@ -42,17 +41,6 @@ struct Lock {
 }
 
 impl Lock {
-    async fn run(self, me: &mut Actor, script: &Script<Op>) {
-        let mut position = script.start();
-        while let Next::Run(op, then) = script.at(position) {
-            match op {
-                Op::Enter => self.enter(me).await,
-                Op::Leave => self.leave(me).await,
-            }
-            position = then;
-        }
-    }
-
     async fn enter(self, me: &mut Actor) {
         match self.revision {
             Locking::TestThenSet => {
@@ -116,7 +104,7 @@ impl Runtime for LockModel {
         revisions: &Revisions,
         model: &mut ModelBuilder,
     ) -> Result<(), InputError> {
-        let workload = Arc::new(language().compile(threads, model)?);
+        let workload = language().compile(threads, model)?;
         let lock = Lock {
             revision: revisions.get(),
             busy: model.cell("busy", false),
@@ -124,12 +112,10 @@ impl Runtime for LockModel {
             exclusive: model.property(EXCLUSIVE.name),
             left: model.witness("left"),
         };
-        for thread in workload.threads() {
-            let (workload, id) = (Arc::clone(&workload), thread.id);
-            model.actor(thread.name, async move |me| {
-                lock.run(me, &workload.group_of(id).script).await
-            });
-        }
+        workload.spawn(model, async move |me, _, op| match op {
+            Op::Enter => lock.enter(me).await,
+            Op::Leave => lock.leave(me).await,
+        });
         Ok(())
     }
 }

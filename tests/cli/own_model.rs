@@ -75,6 +75,14 @@ fn a_pass_that_misses_its_witness_is_not_as_expected() {
 }
 
 #[test]
+fn the_checker_tries_each_alternative_of_a_script() {
+    let careless = r#"{ any = [["enter", "leave"], [], "enter"] }"#;
+    let [_, sound] = cases(&LOCK.replace(r#""enter", "leave""#, careless));
+    let verdict = outcome(&Search::new(Engine::Check), &sound).report.verdict;
+    assert_eq!(verdict.broken_property(), Some("deadlock"));
+}
+
+#[test]
 fn mutation_says_what_each_protective_step_is_for() {
     let [_, sound] = cases(LOCK);
     let model = sound.build(&catalog()).unwrap();

@@ -42,6 +42,7 @@ mod names;
 mod operands;
 mod script;
 mod source;
+mod spawn;
 #[cfg(test)]
 mod tests;
 mod unroll;
