@@ -17,20 +17,17 @@ const SEEKING_STEPS: u64 = 5_000_000;
 /// that gives it at once.
 ///
 /// It expects what the failed case expected, so the scenario of a surprise fails until the bug is
-/// fixed. It names only the revisions that are not today's, so it follows the fix.
+/// fixed. It checks only the broken property. It names only the revisions that are not
+/// today's, so it follows the fix.
 ///
 /// # Errors
 /// If `catalog` cannot build the scenario of `failure`.
 pub fn regression(failure: &Recording, catalog: &Catalog) -> Result<Scenario, InputError> {
     let mut case = case_of(failure, catalog)?;
     let property = failure.property();
-    if case.expect.is_violation_of(property) {
-        // Were another property to break first, the scenario would fail for no good reason.
-        let first = check_briefly(&case.build(catalog)?).map(|report| report.verdict);
-        if first.as_ref().and_then(Verdict::broken_property).is_some_and(|it| it != property) {
-            case.check = Some(vec![property.to_owned()]);
-        }
-    } else {
+    // A shrunk workload may lack its `resume all`, say, and deadlock once the bug is fixed.
+    case.check = Some(vec![property.to_owned()]);
+    if !case.expect.is_violation_of(property) {
         (case.expect, case.suspected) = (Expectation::Pass, false);
     }
     let model = case.build(catalog)?;

@@ -13,8 +13,12 @@ pub fn cast(groups: &[ThreadGroup]) -> String {
     let names: Vec<String> = shown.iter().map(name).collect();
     let width = names.iter().map(|name| name.chars().count()).max().unwrap_or(0);
     let line = |(group, name): (&ThreadGroup, &String)| {
-        let script = group.run.as_deref().map_or("serve".to_owned(), |it| list(it, ", "));
-        printable(format!("  {name:width$}  {}", abridged(&script, SCRIPT_LENGTH_MAX)).trim_end())
+        let script = match group.run.as_deref() {
+            None => "serve".to_owned(),
+            Some([]) => "(starts and ends)".to_owned(),
+            Some(script) => list(script, ", "),
+        };
+        printable(&format!("  {name:width$}  {}", abridged(&script, SCRIPT_LENGTH_MAX)))
     };
     let lines = shown.iter().zip(&names).map(line);
     lines.chain(more(groups.len() - shown.len(), "group")).map(|line| line + "\n").collect()

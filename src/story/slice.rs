@@ -3,21 +3,33 @@
 //! Nearly every step happens before a violation, so the slice keeps only those that pass a value on
 //! or race with another thread, and of these the nearest to the evidence.
 
-use super::dependencies::{Dependencies, Dependency, Link};
+use super::dependencies::{Dependencies, Dependency, Link, STORE_BUFFER};
 use petgraph::algo::dijkstra;
 use petgraph::graph::{DiGraph, NodeIndex};
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
-use vmrace_sim::engine::{Trace, Violation};
+use vmrace_sim::engine::{Trace, TraceStep, Violation};
 
 /// A trace this short is quicker to read than to piece together.
 const UNSLICED_STEPS_MAX: usize = 8;
 /// With their notes and the evidence, this many steps fill a screen.
-const STEPS_MAX: usize = 16;
+const STEPS_MAX: usize = 20;
 /// How many are left for the way into a loop, however long the loop is.
 const STEPS_BEFORE_LOOP_MIN: usize = 6;
 /// A step that depends on more cells of one array is sweeping it, as a pause does the stacks.
 const SWEEP: usize = 4;
+
+/// What a step does for the story. Where room is short, the earlier kinds get it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Part {
+    /// It breaks the property, or writes a cell that shows the violation.
+    Evidence,
+    /// It meets another thread at a cell, or is where its thread stops.
+    Race,
+    /// It passes a value on within its thread.
+    Support,
+    Routine,
+}
 
 /// The steps that tell the cause of `violation`, counted from 0.
 pub fn slice(trace: &Trace, violation: &Violation, links: &Dependencies<'_>) -> BTreeSet<usize> {
@@ -29,12 +41,11 @@ pub fn slice(trace: &Trace, violation: &Violation, links: &Dependencies<'_>) -> 
     let mut links = without_sweeps(end, violation, links);
     let distances = distances(end, &links, &roots);
     links.retain(|it| it.link != Link::Follows && distances[it.step].is_some());
-    let mut telling = telling_steps(trace, &links);
-    telling.extend(roots.iter().map(|&(step, _)| step));
+    let parts = parts(trace, &links, &roots);
 
     let nearest = |steps: Range<usize>, most: usize| {
-        let mut ranked: Vec<usize> = telling.range(steps).rev().copied().collect();
-        ranked.sort_by_key(|&step| distances[step]);
+        let mut ranked: Vec<usize> = parts.range(steps).rev().map(|(&step, _)| step).collect();
+        ranked.sort_by_key(|&step| (parts[&step], distances[step]));
         ranked.into_iter().take(most)
     };
     let loop_start = violation.loop_start.unwrap_or(end);
@@ -99,10 +110,48 @@ fn distances(end: usize, links: &[Dependency<'_>], roots: &[(usize, Link)]) -> V
     (0..end).map(|step| reached.get(&node(step)).copied()).collect()
 }
 
-/// The steps that pass a value on through `links`, or touch a cell that threads contend for.
-fn telling_steps(trace: &Trace, links: &[Dependency<'_>]) -> BTreeSet<usize> {
-    let racing = links.iter().filter(|it| trace.steps[it.on].actor != trace.steps[it.step].actor);
-    let contested: BTreeSet<&str> = racing.map(|it| it.cell).collect();
+/// The part of each step that has one. `links` are those through cells before the violation, in
+/// the order of their steps.
+fn parts(
+    trace: &Trace,
+    links: &[Dependency<'_>],
+    roots: &[(usize, Link)],
+) -> BTreeMap<usize, Part> {
+    let actor = |step: usize| trace.steps.get(step).map(|it| it.actor);
+    let racing: Vec<_> = links.iter().filter(|it| actor(it.on) != actor(it.step)).collect();
+    let contested: BTreeSet<&str> = racing.iter().map(|it| it.cell).collect();
     let touching = links.iter().filter(|it| contested.contains(it.cell)).map(|it| it.step);
-    touching.chain(links.iter().map(|it| it.on)).collect()
+    let racers = racing.iter().flat_map(|it| [it.on, it.step]);
+    let mut told: BTreeSet<usize> =
+        touching.chain(racers).chain(roots.iter().map(|it| it.0)).collect();
+    for it in links.iter().rev().filter(|it| it.link == Link::Reads) {
+        if told.contains(&it.step) {
+            told.insert(it.on);
+        }
+    }
+    let meetings = racing.iter().filter(|it| !it.cell.starts_with(STORE_BUFFER));
+    let meeting: BTreeSet<usize> = meetings.flat_map(|it| [it.on, it.step]).collect();
+    let part = |step: usize| {
+        // A shrunk schedule switches threads only where the failure needs it to.
+        let is_preempted = actor(step) != actor(step + 1);
+        if is_routine(&trace.steps[step]) {
+            Part::Routine
+        } else if meeting.contains(&step) || is_preempted {
+            Part::Race
+        } else {
+            Part::Support
+        }
+    };
+    let mut parts: BTreeMap<_, _> = told.into_iter().map(|step| (step, part(step))).collect();
+    for &(step, link) in roots {
+        let least = if link == Link::Reads { Part::Evidence } else { Part::Race };
+        parts.entry(step).and_modify(|part| *part = least.min(*part));
+    }
+    parts
+}
+
+/// Locking, unlocking and flushing pass between threads all the time, and seldom explain anything.
+fn is_routine(step: &TraceStep) -> bool {
+    let flushes = step.text.ends_with("leaves the buffer for memory");
+    flushes || step.text.starts_with("locks ") || step.text.starts_with("unlocks ")
 }

@@ -54,7 +54,7 @@ impl<'a> Teller<'a> {
         let parts = [
             (None, &steps),
             (Some("and then, again and again for ever:"), &round),
-            (Some("and then, stuck for ever:"), &waiters),
+            (Some("and then, stuck for ever at:"), &waiters),
         ];
         let mut lines = vec![headline(violation), String::new()];
         for (heading, rows) in parts.into_iter().filter(|(_, rows)| !rows.is_empty()) {
@@ -126,7 +126,7 @@ impl<'a> Teller<'a> {
     fn evidence(&self, violation: &Violation) -> Vec<String> {
         let cells = violation.evidence.iter().filter(|cell| !cell.starts_with(STORE_BUFFER));
         let mut cells: Vec<_> = cells.map(|cell| (cell, self.links.final_value(cell))).collect();
-        if cells.len() > self.room(EVIDENCE_MAX) {
+        if cells.len() > self.room(2) && cells.iter().any(|(_, (_, step))| step.is_some()) {
             cells.retain(|(_, (_, step))| step.is_some());
         }
         cells.sort_by_key(|&(_, (_, step))| step);

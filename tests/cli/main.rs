@@ -12,4 +12,5 @@ mod sandbox;
 mod shrinking;
 mod stories;
 mod timeline;
+mod tutorial;
 mod verdicts;

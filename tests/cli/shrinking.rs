@@ -131,6 +131,7 @@ fn the_scenario_of_a_surprise_fails_at_its_first_seed_until_the_bug_is_fixed() {
     sandbox.vmrace("check kept.toml").exits(1).says("violation of no-freed-frame");
     sandbox.vmrace("check kept.toml --set reclamation=pr-16374").exits(0).says("verified");
     let kept = ScenarioFile::read(sandbox.path("kept.toml")).unwrap();
+    assert_eq!(kept.scenario().check, Some(vec!["no-freed-frame".to_owned()]));
     assert_eq!(Vec::from_iter(kept.scenario().protocols.iter()), [("reclamation", "threads-only")]);
 }
 

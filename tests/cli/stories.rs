@@ -92,7 +92,7 @@ fn a_deadlock_says_who_waits_for_what() {
             "deadlock: no thread can take a step",
             "1 left locks a",
             "2 right locks b",
-            "and then, stuck for ever:",
+            "and then, stuck for ever at:",
             "> left locks b",
             "waits for the lock, blocked by right",
             "> right locks a",

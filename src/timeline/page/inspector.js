@@ -64,13 +64,13 @@ function inspectCells(moment) {
   byId("cells").replaceChildren(...families.flatMap(family));
 }
 
-/** At most `most` of `cells`, in their order: the evidence, and then those written last. */
+/** At most `most` of `cells`: the evidence, and then those written last. */
 function mostTelling(cells, most, { index }) {
   if (cells.length <= most) return cells;
   const weight = (cell) => lastWrite(cell, index).at + (evidence.has(cell) ? moments.length : 0);
   const weighed = cells.map((cell) => ({ cell, weight: weight(cell) }));
   const heaviest = weighed.sort((a, b) => b.weight - a.weight).slice(0, most);
-  return heaviest.map(({ cell }) => cell).sort((a, b) => a - b);
+  return heaviest.map(({ cell }) => cell).sort((a, b) => evidence.has(b) - evidence.has(a) || a - b);
 }
 
 function cellRow(cell, { index }, reads) {
