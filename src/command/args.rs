@@ -42,6 +42,7 @@ Examples:
     #[command(after_help = "\
 Examples:
   vmrace run race.toml --seed 42 --runs 1
+  vmrace run stress.toml --save-scenario regression.toml
   vmrace run scenarios --engine shuttle
   vmrace run stress.toml --for 10m --shard 2/8")]
     Run(search::RunArguments),
@@ -49,7 +50,8 @@ Examples:
     #[command(after_help = "\
 Examples:
   vmrace check race.toml --record race.recording.json
-  vmrace replay race.recording.json")]
+  vmrace replay race.recording.json --full
+  vmrace replay race.recording.json --html race.html")]
     Replay(replay::Arguments),
     /// Switch off one lock, fence, wait or store at a time, and say what then fails
     #[command(after_help = "\
