@@ -2,7 +2,7 @@
 //!
 //! A step is atomic, so one that begins and ends at a poll need not record its access, and a pause
 //! of one step need not record that the world is stopped. The cells here are for longer stretches.
-//! The `openj9-vm-access` model checks that the real protocol gives these guarantees.
+//! The `openj9-access` model checks that the real protocol gives these guarantees.
 
 use std::collections::BTreeSet;
 

@@ -4,7 +4,7 @@
 //! before and after that exchange. The parts beyond those polls are steps of their own wherever
 //! they change something: for an inspector, or in the ring of live virtual threads.
 
-use vmrace_sim::{Actor, StepResult, Tx, say};
+use vmrace_sim::{Actor, StepResult, Tx, note, say};
 
 use super::{Life, Mount};
 use crate::openj9::Collector;
@@ -34,6 +34,8 @@ impl Vm {
             }
             if in_one_step {
                 self.enter_at_once(tx, carrier, task.continuation)?;
+            } else if is_first {
+                note!(tx, "its new Continuation is in {carrier}'s buffer, and on no list yet");
             }
             Ok(Some((task, is_first)))
         });

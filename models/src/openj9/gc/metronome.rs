@@ -56,9 +56,6 @@ impl Vm {
             let continuation = tx.choose_member(self.gc.to_mark, "work")?;
             say!(tx, "marks {continuation}'s Continuation, and yields");
             tx.modify(self.gc.to_mark, |work| work.remove(continuation));
-            if self.continuations.state(tx, continuation).is_fully_mounted() {
-                note!(tx, "skips its stack, since it is mounted");
-            }
             self.scan_continuation(tx, tracer, continuation);
             return Ok(true);
         }

@@ -1,7 +1,7 @@
 //! Scanning a continuation's stack while mutators run: claim a scan bit, walk, give the bit back.
 //! The mounter's half of this handshake is `continuations::handshake`.
 
-use vmrace_sim::{Actor, Retry, StepResult, Tx, ensure, say, value};
+use vmrace_sim::{Actor, Retry, StepResult, Tx, ensure, note, say, value};
 
 use crate::openj9::continuations::{Life, Mount, ScanBit, State};
 use crate::openj9::roster::{ContinuationId, NativeId, VmThreadId};
@@ -67,6 +67,7 @@ impl Vm {
         me.retry(async |me| {
             let seen = self.load_word(me, word).await;
             if !self.may_scan(scanner, seen) {
+                note!(me, "skips the stack, since {}", why_skipped(seen));
                 return Retry::Done(false);
             }
             if handshake == ScanHandshake::None {
@@ -75,7 +76,10 @@ impl Vm {
             match self.set_scan_bit(me, word, seen, scanner.bit()).await {
                 Ok(()) => Retry::Done(true),
                 Err(found) if self.retries_claim(scanner.bit(), seen, found) => Retry::Again,
-                Err(_) => Retry::Done(false),
+                Err(_) => {
+                    note!(me, "skips the stack, without a second attempt");
+                    Retry::Done(false)
+                }
             }
         })
         .await
@@ -218,5 +222,15 @@ impl Vm {
             );
         }
         Ok(())
+    }
+}
+
+fn why_skipped(seen: State) -> &'static str {
+    if !seen.is_active() {
+        "it has no frames"
+    } else if seen.is_fully_mounted() {
+        "it is mounted"
+    } else {
+        "it is being scanned already"
     }
 }

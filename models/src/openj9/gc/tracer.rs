@@ -1,6 +1,6 @@
 //! What a collection does with a slot, a stack and a continuation that it reaches.
 
-use vmrace_sim::{Tx, View};
+use vmrace_sim::{Tx, View, note};
 
 use crate::openj9::heap::{Heap, Reference, Space};
 use crate::openj9::roster::{ContinuationId, StackId};
@@ -99,6 +99,8 @@ impl Vm {
         self.trace_continuation_object(tx, tracer, continuation);
         if let Some(stack) = self.stack_to_scan(tx, continuation) {
             self.scan_stack(tx, tracer, stack);
+        } else if self.continuations.state(tx, continuation).is_fully_mounted() {
+            note!(tx, "skips the stack in {continuation}, whose state word says it is mounted");
         }
     }
 
