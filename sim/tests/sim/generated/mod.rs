@@ -8,7 +8,7 @@ mod interpreter;
 mod modelled;
 mod program;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::env;
 use std::num::NonZeroUsize;
@@ -84,12 +84,16 @@ fn the_checker_agrees_with_brute_force_on_fair_cycles() {
 
 #[test]
 fn symmetry_saves_states_and_changes_no_verdict() {
-    compare_all(arbitrary::symmetric(), SMALL).assert_at_least(70, "a saving by symmetry");
+    let census = compare_all(arbitrary::symmetric(), SMALL);
+    census.assert_at_least(70, "a saving by symmetry");
+    assert_eq!(census.0.borrow()["a symmetry refused"], 0);
 }
 
 #[test]
 fn a_false_declaration_of_symmetry_changes_no_verdict() {
-    compare_all(arbitrary::falsely_symmetric(), SMALL).assert_at_least(20, "nothing broken");
+    let census = compare_all(arbitrary::falsely_symmetric(), SMALL);
+    census.assert_at_least(20, "nothing broken");
+    census.assert_at_least(30, "a symmetry refused");
 }
 
 #[test]
@@ -165,16 +169,23 @@ impl Case<'_> {
             let jobs = NonZeroUsize::new(jobs).unwrap();
             Search { reduction, symmetry, jobs, ..Search::default() }
         };
+        let refused = Cell::new(false);
         let states = |search: Search| {
             let Search { reduction, symmetry, jobs, .. } = search;
             let name = format!("checker, reduction {reduction}, symmetry {symmetry}, {jobs} jobs");
-            self.compare_exhaustive(&name, |model| check(model, &search))
+            self.compare_exhaustive(&name, |model| {
+                let report = check(model, &search);
+                let says_so = |remark: &String| remark.contains("without symmetry");
+                refused.set(refused.get() || report.remarks.iter().any(says_so));
+                report
+            })
         };
         let plain = states(search(false, false, 1))?;
         self.census.count("a reduction", states(search(true, false, 2))? < plain);
         if program.symmetric > 0 {
             self.census.count("a saving by symmetry", states(search(false, true, 2))? < plain);
             states(search(true, true, 1))?;
+            self.census.count("a symmetry refused", refused.get());
         }
         if self.truth.broken.len() > 1 {
             let [one, two] =

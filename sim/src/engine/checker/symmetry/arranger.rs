@@ -36,6 +36,8 @@ pub struct Arranger<'a> {
     pub(super) mappings: &'a mut Mappings,
     /// The slots that can hold more than one code, or belong to a member.
     slots: Vec<Moving>,
+    /// What the other slots add to the signatures. Without it the order would depend on the layout.
+    constant_marks: [u64; MOST_MEMBERS],
 }
 
 struct Moving {
@@ -65,13 +67,20 @@ impl<'a> Arranger<'a> {
         let varies =
             |&slot: &Slot| dictionary.actor_in(slot).is_some() || tables.layout.has_bits(slot);
         let slots = (0..dictionary.slots()).filter(varies).map(moving).collect();
-        Self { group, mappings, slots }
+        let mut constant_marks = [0_u64; MOST_MEMBERS];
+        for slot in (0..dictionary.slots()).filter(|slot| !varies(slot)) {
+            for &(member, mark) in &mappings.profile(group, dictionary, slot, 0).marks {
+                let sum = &mut constant_marks[member as usize];
+                *sum = sum.wrapping_add(mark);
+            }
+        }
+        Self { group, mappings, slots, constant_marks }
     }
 
     /// Sorts each set of members by a signature that does not depend on their order.
     #[inline]
     pub fn best_order(&mut self, tables: &Tables<'_>, state: &[u64]) -> Permutation {
-        let mut signatures = [0_u64; MOST_MEMBERS];
+        let mut signatures = self.constant_marks;
         for &Moving { slot, .. } in &self.slots {
             let code = tables.layout.get(state, slot);
             for &(member, mark) in
