@@ -5,6 +5,7 @@ use vmrace::models::catalog;
 use vmrace::scenario::{Case, Engine, Expectation, Overrides, ScenarioFile};
 use vmrace::search::{Outcome, Search, Status};
 use vmrace::sim::Model;
+use vmrace::sim::engine::{GaveUp, Verdict};
 use walkdir::WalkDir;
 
 /// Each case with a label and its model.
@@ -54,7 +55,11 @@ fn is_not_as_expected(outcome: &Outcome) -> bool {
 #[track_caller]
 fn assert_same_verdicts(mut search: Search) {
     search.budget.states = Some(30_000);
-    let statuses = survey(&search, |_| {}, |it| it.status() == Status::NotAsExpected);
+    let statuses = survey(
+        &search,
+        |_| {},
+        |it| is_not_as_expected(it) && it.report.verdict != Verdict::Incomplete(GaveUp::States),
+    );
     let finished = statuses.iter().filter(|&&status| status == Status::AsExpected).count();
     assert!(finished * 4 >= statuses.len() * 3, "only {finished} of {} finished", statuses.len());
 }

@@ -128,7 +128,8 @@ impl Session<'_> {
         let mut text = String::new();
         for failure in &mut outcome.failures {
             let found = &failure.recording;
-            let explanation = explain(found, &self.results.explanation, &self.search, self.catalog)?;
+            let explanation =
+                explain(found, &self.results.explanation, &self.search, self.catalog)?;
             failure.saved = recorder.save(entry, &explanation.recording)?;
             if self.seeds != Seeds::UntilFailure {
                 let runs = counted(outcome.report.executions.unwrap_or(0), "run");
