@@ -130,7 +130,9 @@ fn threads_of_one_group_are_interchangeable_under_every_collector() {
         ThreadGroup::platform(["gc scavenge"]),
     ];
     for &collector in Collector::ALL {
-        let model = build(&threads, &Revisions::today().with(collector));
+        // A search for liveness would not use the symmetry.
+        let model = build(&threads, &Revisions::today().with(collector))
+            .checking(|property| property != "collection-ends");
         let symmetric = check(&model, &Search::default());
         let plain = check(&model, &Search { symmetry: false, ..Search::default() });
         assert_eq!((&symmetric.verdict, &plain.verdict), (&Verdict::Verified, &Verdict::Verified));
