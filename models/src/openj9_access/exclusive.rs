@@ -23,30 +23,30 @@ impl Vm {
     pub async fn acquire_exclusive(&self, me: &mut Actor, current: VmThread) {
         me.call(async |me| {
             let outermost = me.ghost("asks for exclusive access", |tx| {
+                self.truth.note_request(tx, current.id);
                 let nesting = tx.get(current.exclusive_count);
                 tx.set(current.exclusive_count, nesting + 1);
-                if nesting == 0 {
-                    self.truth.note_request(tx, current.id);
-                }
                 Ok(nesting == 0)
             });
-            if !outermost.await {
-                return;
+            if outermost.await {
+                self.stop_world(me, current).await;
             }
-            let expected = me.retry(async |me| self.request(me, current).await).await;
-            self.exclusive_mutex.enter(me).await;
-            self.await_responses(me, self.exclusive, expected).await;
-            me.atomic("declares the world stopped", |tx| {
-                tx.set(self.exclusive.state, RequestState::Exclusive);
-                self.exclusive_mutex.unlock(tx);
-                Ok(())
-            })
-            .await;
-            self.thread_list_mutex.enter(me).await;
-            let truth = &self.truth;
-            truth.begin_pause(me, current.id, Pause::Exclusive).await;
         })
         .await;
+        self.truth.begin_pause(me, current.id, Pause::Exclusive).await;
+    }
+
+    async fn stop_world(&self, me: &mut Actor, current: VmThread) {
+        let expected = me.retry(async |me| self.request(me, current).await).await;
+        self.exclusive_mutex.enter(me).await;
+        self.await_responses(me, self.exclusive, expected).await;
+        me.atomic("declares the world stopped", |tx| {
+            tx.set(self.exclusive.state, RequestState::Exclusive);
+            self.exclusive_mutex.unlock(tx);
+            Ok(())
+        })
+        .await;
+        self.thread_list_mutex.enter(me).await;
     }
 
     /// Becomes the requester, and answers how many responses to wait for.
@@ -159,6 +159,7 @@ impl Vm {
 
     /// `releaseExclusiveVMAccess`. The thread keeps ordinary access.
     pub async fn release_exclusive(&self, me: &mut Actor, current: VmThread) {
+        self.truth.end_pause(me).await;
         me.call(async |me| {
             let outermost = me.ghost("gives up a level of exclusive access", |tx| {
                 let nesting = tx.get(current.exclusive_count).saturating_sub(1);
@@ -168,7 +169,6 @@ impl Vm {
             if !outermost.await {
                 return;
             }
-            self.truth.end_pause(me).await;
             current.mutex.enter(me).await;
             self.return_to_safe_point(me, current).await;
             let next = me.atomic("takes the first thread off the queue, if any", |tx| {
@@ -210,11 +210,11 @@ impl Vm {
     }
 
     async fn restart_world(&self, me: &mut Actor, current: VmThread) {
+        self.exclusive.state.store(me, RequestState::None).await;
         for thread in self.ring.others(current) {
             self.lift_halt(me, thread).await;
         }
-        me.atomic("declares the world running", |tx| {
-            tx.set(self.exclusive.state, RequestState::None);
+        me.atomic("lets the next request in", |tx| {
             self.exclusive_mutex.wake_all(tx);
             self.exclusive_mutex.unlock(tx);
             current.mutex.unlock(tx);

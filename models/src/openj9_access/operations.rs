@@ -14,6 +14,7 @@ pub(super) enum Op {
     Native,
     Exclusive,
     SafePoint,
+    CollectAtSafePoint,
     Inspect(ThreadId),
     Allocate(Shortage),
     Gc,
@@ -27,6 +28,11 @@ pub(super) fn language() -> Language<Op> {
         ("native", "Call native code by the fast path.", Op::Native),
         ("exclusive", "Take and release exclusive access.", Op::Exclusive),
         ("safepoint", "Take and release safe-point access.", Op::SafePoint),
+        (
+            "safepoint and collect",
+            "Take safe-point access, and ask for a collection under it.",
+            Op::CollectAtSafePoint,
+        ),
         ("gc", "Ask for a collection.", Op::Gc),
         ("dump", "Take exclusive access, and ask for a collection under it.", Op::Dump),
         (
@@ -85,6 +91,11 @@ impl Vm {
             }
             Op::SafePoint => {
                 self.acquire_safe_point(me, current).await;
+                self.release_safe_point(me, current).await;
+            }
+            Op::CollectAtSafePoint => {
+                self.acquire_safe_point(me, current).await;
+                self.collect_explicitly(me, current).await;
                 self.release_safe_point(me, current).await;
             }
             Op::Inspect(target) => self.inspect(me, current, self.ring.thread(target)).await,

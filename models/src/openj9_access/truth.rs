@@ -38,8 +38,8 @@ pub(super) enum Pause {
 /// What each thread is in the middle of.
 #[derive(Clone, Copy)]
 pub(super) struct Truth {
-    /// The thread whose outermost request has returned and whose release has not begun.
-    owner: Cell<Option<ThreadId>>,
+    /// The thread of each request that has returned and whose release has not begun. They nest.
+    owners: Cell<Vec<ThreadId>>,
     inspecting: Cells<ThreadId, Option<ThreadId>>,
     allocating: Cells<ThreadId, bool>,
     requesting: Cells<ThreadId, bool>,
@@ -51,7 +51,7 @@ pub(super) struct Truth {
 impl Truth {
     pub fn new(model: &mut ModelBuilder) -> Self {
         Self {
-            owner: model.ghost_cell("owner of the world", None),
+            owners: model.ghost_cell("owners of the world", Vec::new()),
             inspecting: model.ghost_cells("inspecting", |_| None),
             allocating: model.ghost_cells("allocating", |_| false),
             requesting: model.ghost_cells("wants exclusive access", |_| false),
@@ -112,7 +112,7 @@ impl Truth {
                 );
             }
             tx.set(self.requesting.at(thread), false);
-            tx.set(self.owner, Some(thread));
+            tx.modify(self.owners, |owners| owners.push(thread));
             Ok(())
         })
         .await;
@@ -120,7 +120,7 @@ impl Truth {
 
     pub async fn end_pause(&self, me: &mut Actor) {
         me.ghost("has finished with the world", |tx| {
-            tx.set(self.owner, None);
+            tx.modify(self.owners, Vec::pop);
             Ok(())
         })
         .await;
@@ -147,12 +147,12 @@ impl Truth {
     }
 
     fn check_no_other_owner(&self, tx: &Tx, thread: ThreadId, deed: &str) -> StepResult {
-        match tx.get(self.owner) {
-            Some(owner) if owner != thread => tx.fail(
+        match tx.peek(self.owners).iter().find(|&&owner| owner != thread) {
+            Some(owner) => tx.fail(
                 self.world_is_stopped,
                 format_args!("{thread} {deed} while {owner} has stopped the world"),
             ),
-            _ => Ok(()),
+            None => Ok(()),
         }
     }
 }
