@@ -110,6 +110,10 @@ impl Layout {
         Self { fields, words: used.len() }
     }
 
+    pub fn slots(&self) -> usize {
+        self.fields.len()
+    }
+
     pub fn has_bits(&self, slot: Slot) -> bool {
         self.fields[slot].largest > 0
     }

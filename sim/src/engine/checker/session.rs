@@ -144,7 +144,7 @@ impl<'a> Session<'a> {
         Ok(counterexample(&mut sweep, &self.initial, &mut self.workers)?.ok_or_else(lost)?)
     }
 
-    /// Unreduced and on one thread, so that neither setting changes which counterexample it is.
+    /// Unreduced and on one thread, so that neither setting changes its length or its property.
     fn shortest(&mut self, within: u64) -> Result<Option<Verdict>, Halt> {
         let limits = Limits { states: within, ..self.limits };
         let mut sweep =

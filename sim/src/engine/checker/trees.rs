@@ -144,6 +144,7 @@ impl Trees {
         lesson: &Lesson,
     ) -> Result<(), Contradiction> {
         let (mut place, mut reads) = (root.0, 0);
+        let mut is_read = vec![false; layout.slots()];
         let mut choices = lesson.choices.iter().peekable();
         for position in 0..=lesson.reads.len() {
             while let Some(choice) = choices.next_if(|choice| choice.after_reads == position) {
@@ -153,7 +154,7 @@ impl Trees {
                 break;
             };
             let slot = cell.index();
-            if reads & mask_of(slot) == 0 || !lesson.reads[..position].contains(cell) {
+            if !std::mem::replace(&mut is_read[slot], true) {
                 let code = layout.get(state, slot);
                 place = self.follow(place, slot as u32, code, code..code + 1)?;
                 reads |= mask_of(slot);

@@ -60,7 +60,7 @@ pub struct Harvest {
 
 impl Worker {
     pub fn new(dictionary: &Dictionary) -> Self {
-        Self { knowledge: Knowledge::new(dictionary), mappings: Mappings::default() }
+        Self { knowledge: Knowledge::new(dictionary), mappings: Mappings::new(dictionary) }
     }
 
     /// Sets it to work on the calling thread.

@@ -17,16 +17,31 @@ const MOST_LISTED: usize = 2_000;
 /// A symmetric thread, numbered across all the sets.
 pub type MemberIndex = u8;
 
-/// Where each member goes.
+/// Where each member goes, in four bits each.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Permutation(pub [MemberIndex; MOST_MEMBERS]);
+pub struct Permutation(u64);
 
 impl Permutation {
-    pub const IDENTITY: Self = Self([0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]);
+    pub const IDENTITY: Self = Self(0xfedc_ba98_7654_3210);
 
     #[inline]
     pub fn image(self, member: MemberIndex) -> MemberIndex {
-        self.0[member as usize]
+        (self.0 >> (4 * member)) as MemberIndex & 0xf
+    }
+
+    #[inline]
+    pub fn send(&mut self, member: MemberIndex, image: MemberIndex) {
+        self.0 ^= u64::from(self.image(member) ^ image) << (4 * member);
+    }
+
+    /// Selects, for [`part`](Self::part), where these members go.
+    pub fn mask_of(members: impl Iterator<Item = MemberIndex>) -> u64 {
+        members.fold(0, |mask, member| mask | 0xf << (4 * member))
+    }
+
+    #[inline]
+    pub fn part(self, mask: u64) -> u64 {
+        self.0 & mask
     }
 }
 
@@ -131,7 +146,9 @@ fn list(sets: &[Range<usize>]) -> Vec<Permutation> {
     while next < listed.len() && listed.len() <= MOST_LISTED {
         for left in sets.iter().flat_map(|set| set.start..set.end - 1) {
             let mut neighbour = listed[next];
-            neighbour.0.swap(left, left + 1);
+            let (left, right) = (left as MemberIndex, left as MemberIndex + 1);
+            neighbour.send(left, listed[next].image(right));
+            neighbour.send(right, listed[next].image(left));
             if known.insert(neighbour) {
                 listed.push(neighbour);
             }

@@ -5,10 +5,12 @@
 
 mod arranger;
 mod group;
+mod mappings;
 mod probe;
 
-pub use arranger::{Arranger, Mappings};
+pub use arranger::Arranger;
 pub use group::Group;
+pub use mappings::Mappings;
 
 /// The model is not as symmetric as it declared, in this respect.
 #[derive(Clone, Debug)]

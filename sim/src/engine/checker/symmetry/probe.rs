@@ -19,8 +19,8 @@ pub struct Effort {
 impl Effort {
     /// Up to this many comparisons every state is tested in full, which proves a small search.
     const THOROUGH: usize = 20_000;
-    /// Up to this many, and one more for every fourth state, so is each in which something is new.
-    const FOR_NOVELTIES: usize = 300_000;
+    /// Up to this many, and one more for every 32nd state, so is each in which something is new.
+    const FOR_NOVELTIES: usize = 100_000;
     /// One state in this many is tested in any case.
     const INTERVAL: usize = 64;
 
@@ -29,7 +29,7 @@ impl Effort {
     fn next<'a>(&mut self, all: &'a [Permutation], is_novel: bool) -> &'a [Permutation] {
         self.states += 1;
         let allowance =
-            if is_novel { Self::FOR_NOVELTIES + self.states / 4 } else { Self::THOROUGH };
+            if is_novel { Self::FOR_NOVELTIES + self.states / 32 } else { Self::THOROUGH };
         let chosen = if self.comparisons < allowance {
             all
         } else if is_novel || self.states.is_multiple_of(Self::INTERVAL) {
@@ -71,17 +71,40 @@ impl Arranger<'_> {
         result: (Expansion, &[S]),
     ) -> Result<Option<()>, Halt> {
         let novelties = expander.tables.novelties.clone();
-        for &permutation in self.mappings.effort.next(&self.group.listed, !novelties.is_empty()) {
+        let permutations = self.mappings.effort.next(&self.group.listed, !novelties.is_empty());
+        for &permutation in permutations {
             if self.compare(expander, state, result, permutation)?.is_none() {
                 return Ok(None);
+            }
+        }
+        // An invariant that only some threads have takes no new way in the arrangement stored.
+        if !novelties.is_empty() && permutations.len() == self.group.listed.len() {
+            for successor in result.1 {
+                self.compare_invariants(&mut expander.tables, successor)?;
             }
         }
         novelties.into_iter().for_each(|leaf| expander.tables.known.trees.make_familiar(leaf));
         Ok(Some(()))
     }
 
-    /// Fails if the rearranged state does not lead to the rearranged successors, or if rearranging
-    /// one of those changes what the invariants say of it.
+    /// Fails if the invariants say one thing of `state` and another of some rearrangement of it.
+    fn compare_invariants<S: State>(
+        &mut self,
+        tables: &mut Tables<'_>,
+        state: &S,
+    ) -> Result<(), Halt> {
+        let broken = tables.check_invariants(state.as_ref())?.err();
+        for &permutation in &self.group.listed {
+            let twin =
+                self.permuted(tables, state, permutation)?.expect("`compare` found that it fits");
+            if broken != tables.check_invariants(twin.as_ref())?.err() {
+                return Err(Asymmetry(ORDER_DECIDES_FAILURE.to_owned()).into());
+            }
+        }
+        Ok(())
+    }
+
+    /// Fails if the rearranged state does not lead to the rearranged successors.
     fn compare<S: State>(
         &mut self,
         expander: &mut Expander<'_>,
@@ -95,12 +118,6 @@ impl Arranger<'_> {
         else {
             return Ok(None);
         };
-        for (successor, twin) in successors.iter().zip(&expected) {
-            let broken = tables.check_invariants(successor.as_ref())?.err();
-            if broken != tables.check_invariants(twin.as_ref())?.err() {
-                return Err(Asymmetry(ORDER_DECIDES_FAILURE.to_owned()).into());
-            }
-        }
         let mut found = Vec::new();
         let twins = expander.expand(&twin, &mut found)?;
         if twins.overflowed {
