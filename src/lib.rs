@@ -29,6 +29,10 @@ pub mod story;
 mod testing;
 pub mod timeline;
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/modelling.md")]
+struct ModellingPage;
+
 pub use bad_input::BadInput;
 pub use command::main;
 pub use testing::{assert_scenarios, assert_verified};

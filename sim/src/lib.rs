@@ -42,7 +42,9 @@ pub use model::{
     Cell, CellId, Cells, Counter, DEADLOCK, Member, MemoryModel, Model, ModelBuilder, Obligation,
     Property, Protection, ProtectionKind, Site, Witness,
 };
-pub use step::{Actor, ActorId, Flow, Retry, Step, StepResult, Steps, Stop, Tx, View};
+pub use step::{
+    Actor, ActorId, Flow, Retry, STORE_BUFFERS, Step, StepResult, Steps, Stop, Tx, View,
+};
 pub use values::{Id, IdSet, Value};
 pub use vmrace_macros::value;
 

@@ -47,19 +47,28 @@ impl Plan {
     ) -> Result<Self, BadInput> {
         let mut plan = Self { entries: Vec::new(), refused: Vec::new() };
         for found in find(&selection.paths) {
-            let label = found.label.clone();
-            match entry(found, overrides, catalog) {
-                Ok(entry) => plan.entries.push(entry),
-                Err(error) => {
-                    super::complain(&error);
-                    plan.refused.push((label, error));
-                }
-            }
+            plan.admit(found.label.clone(), entry(found, overrides, catalog));
         }
         if !selection.case.is_empty() && !plan.entries.is_empty() {
             plan.select(&selection.case)?;
         }
+        // Only now, since an override may suit the chosen cases and not the others.
+        for entry in std::mem::take(&mut plan.entries) {
+            let built =
+                entry.cases.iter().try_for_each(|case| entry.build(case, catalog).map(drop));
+            plan.admit(entry.file.label().to_owned(), built.map(|()| entry));
+        }
         Ok(plan)
+    }
+
+    fn admit(&mut self, label: String, entry: Result<Entry, BadInput>) {
+        match entry {
+            Ok(entry) => self.entries.push(entry),
+            Err(error) => {
+                super::complain(&error);
+                self.refused.push((label, error));
+            }
+        }
     }
 
     fn select(&mut self, names: &[String]) -> Result<(), BadInput> {
@@ -102,9 +111,5 @@ impl Plan {
 fn entry(found: Found, overrides: &Overrides, catalog: &Catalog) -> Result<Entry, BadInput> {
     let file = found.file?;
     let cases = file.cases(catalog, overrides)?;
-    let entry = Entry { file, mention: found.mention, cases };
-    for case in &entry.cases {
-        entry.build(case, catalog)?;
-    }
-    Ok(entry)
+    Ok(Entry { file, mention: found.mention, cases })
 }

@@ -4,11 +4,13 @@ use petgraph::graph::{DiGraph, EdgeReference, NodeIndex};
 use petgraph::visit::EdgeRef;
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
-use vmrace_sim::ActorId;
 use vmrace_sim::engine::{CellValue, Trace, TraceStep};
+use vmrace_sim::{ActorId, STORE_BUFFERS};
 
-/// How the simulator names the cell that holds an actor's buffered stores.
-pub const STORE_BUFFER: &str = "store buffer[";
+/// Whether `cell` holds an actor's buffered stores.
+pub fn is_store_buffer(cell: &str) -> bool {
+    cell.split_once('[').is_some_and(|(family, _)| family == STORE_BUFFERS)
+}
 
 /// Why one step comes after another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -122,7 +124,7 @@ impl<'a> Dependencies<'a> {
     }
 
     fn follow_buffer(&mut self, step: usize, cell: &'a str, value: &'a str) {
-        if !cell.starts_with(STORE_BUFFER) {
+        if !is_store_buffer(cell) {
             return;
         }
         if value == "{}" {

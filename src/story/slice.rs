@@ -3,12 +3,12 @@
 //! Nearly every step happens before a violation, so the slice keeps only those that pass a value on
 //! or race with another thread, and of these the nearest to the evidence.
 
-use super::dependencies::{Dependencies, Dependency, Link, STORE_BUFFER};
+use super::dependencies::{Dependencies, Dependency, Link, is_store_buffer};
 use petgraph::algo::dijkstra;
 use petgraph::graph::{DiGraph, NodeIndex};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
-use vmrace_sim::engine::{Trace, TraceStep, Violation};
+use vmrace_sim::engine::{Trace, Violation};
 
 /// A trace this short is quicker to read than to piece together.
 const UNSLICED_STEPS_MAX: usize = 8;
@@ -129,12 +129,12 @@ fn parts(
             told.insert(it.on);
         }
     }
-    let meetings = racing.iter().filter(|it| !it.cell.starts_with(STORE_BUFFER));
+    let meetings = racing.iter().filter(|it| !is_store_buffer(&it.cell));
     let meeting: BTreeSet<usize> = meetings.flat_map(|it| [it.on, it.step]).collect();
     let part = |step: usize| {
         // A shrunk schedule switches threads only where the failure needs it to.
         let is_preempted = actor(step) != actor(step + 1);
-        if is_routine(&trace.steps[step]) {
+        if trace.steps[step].routine {
             Part::Routine
         } else if meeting.contains(&step) || is_preempted {
             Part::Race
@@ -148,10 +148,4 @@ fn parts(
         parts.entry(step).and_modify(|part| *part = least.min(*part));
     }
     parts
-}
-
-/// Locking, unlocking and flushing pass between threads all the time, and seldom explain anything.
-fn is_routine(step: &TraceStep) -> bool {
-    let flushes = step.text.ends_with("leaves the buffer for memory");
-    flushes || step.text.starts_with("locks ") || step.text.starts_with("unlocks ")
 }

@@ -1,7 +1,7 @@
 //! Putting a trace into words.
 
 use super::Detail;
-use super::dependencies::{Dependencies, Link, STORE_BUFFER};
+use super::dependencies::{Dependencies, Link, is_store_buffer};
 use super::slice::slice;
 use super::table::{Row, Table};
 use crate::output::{ASIDE, BAD, HEADING, counted, printable};
@@ -124,7 +124,7 @@ impl<'a> Teller<'a> {
 
     /// The cells that show the violation. Where there are many, those that changed last.
     fn evidence(&self, violation: &Violation) -> Vec<String> {
-        let cells = violation.evidence.iter().filter(|cell| !cell.starts_with(STORE_BUFFER));
+        let cells = violation.evidence.iter().filter(|cell| !is_store_buffer(cell));
         let mut cells: Vec<_> = cells.map(|cell| (cell, self.links.final_value(cell))).collect();
         if cells.len() > self.room(2) && cells.iter().any(|(_, (_, step))| step.is_some()) {
             cells.retain(|(_, (_, step))| step.is_some());

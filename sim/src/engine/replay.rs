@@ -126,6 +126,7 @@ impl<'a> Replay<'a> {
             actor,
             text: narration.headline.unwrap_or_else(|| self.label(pending)),
             source: pending.site.into(),
+            routine: pending.routine,
             notes: notes.collect(),
             reads: self.names(self.machine.reads()),
             writes: self.values(distinct(self.machine.writes().to_vec())),

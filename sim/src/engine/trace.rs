@@ -26,6 +26,9 @@ pub struct TraceStep {
     pub text: String,
     /// Where the model says so.
     pub source: Source,
+    /// It only locks, unlocks or flushes a store, which seldom explains anything.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub routine: bool,
     /// The details that the model added.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<Note>,

@@ -50,6 +50,8 @@ pub(crate) struct Pending {
     pub site: Site,
     pub fencing: Fencing,
     pub fair: bool,
+    /// It locks, unlocks or flushes.
+    pub routine: bool,
 }
 
 /// How a step is ordered against its actor's buffered stores.
@@ -94,7 +96,14 @@ impl Actor {
         F: Fn(&mut Tx) -> StepResult<R> + Sync,
     {
         let site = Site::here();
-        let pending = Pending { label, subject: None, site, fencing: Fencing::Full, fair: false };
+        let pending = Pending {
+            label,
+            subject: None,
+            site,
+            fencing: Fencing::Full,
+            fair: false,
+            routine: false,
+        };
         Step { me: self, pending, body, arrived: false }
     }
 
@@ -141,6 +150,11 @@ impl<F> Step<'_, F> {
     /// Shows the step at `site`, for a wrapper that takes several steps in an `async` block.
     pub fn at(mut self, site: Site) -> Self {
         self.pending.site = site;
+        self
+    }
+
+    pub(crate) fn routine(mut self) -> Self {
+        self.pending.routine = true;
         self
     }
 

@@ -17,6 +17,7 @@ pub(crate) use choices::Chooser;
 pub use control::{Flow, Retry};
 pub(crate) use history::{Entry, History};
 pub(crate) use memory::{Column, Values};
+pub use store_buffer::STORE_BUFFERS;
 pub(crate) use store_buffer::{Buffer, Order, add_store_buffers};
 pub(crate) use tx::{Cause, Narration, Wait};
 pub use tx::{StepResult, Stop, Tx};

@@ -7,6 +7,9 @@ use super::Fencing;
 use crate::values::{AnyValue, Renamer, Structural};
 use crate::{Actor, ActorId, Cell, CellId, MemoryModel, ModelBuilder, StepResult, Tx, Value, note};
 
+/// The name of the cells that hold the store buffers, as traces show it.
+pub const STORE_BUFFERS: &str = "store buffer";
+
 /// Past this, a loop is storing without ever fencing, and the search would never end.
 const CAPACITY: usize = 64;
 
@@ -172,10 +175,10 @@ pub(crate) fn add_store_buffers(model: &mut ModelBuilder) {
         let name = format!("{}'s store buffer", model.name(owner));
         model.daemon(name, async move |me: &mut Actor| {
             me.forever(async |me| {
-                me.ghost("flushes a store", |tx| tx.flush_one(owner)).fair().await
+                me.ghost("flushes a store", |tx| tx.flush_one(owner)).fair().routine().await
             })
             .await;
         });
     }
-    model.parts.buffers = Some(model.ghost_cells("store buffer", |_| Buffer::default()));
+    model.parts.buffers = Some(model.ghost_cells(STORE_BUFFERS, |_| Buffer::default()));
 }

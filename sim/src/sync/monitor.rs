@@ -69,7 +69,11 @@ impl Monitor {
     #[track_caller]
     pub fn enter(self, me: &mut Actor) -> impl Future<Output = ()> {
         let site = Site::here();
-        me.atomic("locks", move |tx| self.lock_at(tx, site)).on(self.held.id).acquire().fair()
+        me.atomic("locks", move |tx| self.lock_at(tx, site))
+            .on(self.held.id)
+            .acquire()
+            .fair()
+            .routine()
     }
 
     /// Locks it unless another actor holds it, and tells which.
@@ -87,7 +91,7 @@ impl Monitor {
             Some(held) => tx.store(self.held, held, Order::Release),
             None => Ok(()),
         });
-        step.on(self.held.id)
+        step.on(self.held.id).routine()
     }
 
     /// Gives up every level of the lock, sleeps until woken, and takes them all again.

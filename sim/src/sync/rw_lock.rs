@@ -57,7 +57,7 @@ impl RwLock {
             Ok(())
         });
         // Readers share the word, so this is a read-modify-write and cannot be buffered.
-        step.on(self.0.id)
+        step.on(self.0.id).routine()
     }
 
     /// [`enter`](Self::enter), within a step.

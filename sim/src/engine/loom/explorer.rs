@@ -112,10 +112,7 @@ impl Explorer {
     pub fn count_execution(&mut self) {
         self.executions += 1;
         if self.executions.is_multiple_of(1 << 10) {
-            self.meter().report(Progress {
-                executions: self.executions,
-                ..Progress::default()
-            });
+            self.meter().report(Progress { executions: self.executions, ..Progress::default() });
         }
     }
 
@@ -219,10 +216,7 @@ impl Explorer {
         let decisions = self.path[..self.depth]
             .iter()
             .filter_map(|node| Some(node.offered[node.taken?].decision.clone()));
-        let schedule = Schedule {
-            decisions: decisions.collect(),
-            loop_start: None,
-        };
+        let schedule = Schedule { decisions: decisions.collect(), loop_start: None };
         self.verdict = Some(confirm(self.model(), breach.property, schedule, None));
         Execution::Over
     }
@@ -250,13 +244,7 @@ impl Explorer {
 
 impl Node {
     fn offering(offered: Vec<Move>) -> Self {
-        Self {
-            offered,
-            asleep: Vec::new(),
-            running: None,
-            preemptions: 0,
-            taken: None,
-        }
+        Self { offered, asleep: Vec::new(), running: None, preemptions: 0, taken: None }
     }
 
     /// The state after the move of this index, in which `enabled` can be taken.

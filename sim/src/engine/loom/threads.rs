@@ -71,10 +71,7 @@ pub(super) fn explore(mut explorer: Explorer) -> Explorer {
     let actors = explorer.model().actors().len();
     let mut coins = 0;
     while explorer.start() == Execution::Running {
-        SESSION.set(Some(Session {
-            explorer,
-            out_of_coins: false,
-        }));
+        SESSION.set(Some(Session { explorer, out_of_coins: false }));
         let ended = panic::catch_unwind(AssertUnwindSafe(|| {
             builder(coins).check(move || main_thread(actors, coins));
         }));
@@ -104,10 +101,7 @@ fn main_thread(actors: usize, coins: usize) {
         panic::resume_unwind(Box::new(Enough));
     }
     let race = Arc::new(Race {
-        turn: Mutex::new(Turn {
-            execution: Execution::Running,
-            coins_used: 0,
-        }),
+        turn: Mutex::new(Turn { execution: Execution::Running, coins_used: 0 }),
         coins: (0..coins).map(|_| AtomicBool::new(false)).collect(),
     });
     // Loom would try each place at which a thread can start, so all first line up for the turn.

@@ -26,12 +26,7 @@ pub fn simulate_with_shuttle(model: &Model, sampling: &Sampling) -> Report {
             "shuttle is given at most {MOST_ACTORS} threads, and this model has {actors}"
         ))));
     }
-    sample(sampling, || Shuttle {
-        model,
-        sampling,
-        steps: 0,
-        findings: Findings::default(),
-    })
+    sample(sampling, || Shuttle { model, sampling, steps: 0, findings: Findings::default() })
 }
 
 struct Shuttle<'a> {
@@ -43,9 +38,7 @@ struct Shuttle<'a> {
 
 impl Sampler for Shuttle<'_> {
     fn run_metered(&mut self, seed: Seed, meter: &Meter<'_>) -> Verdict {
-        contain(|| self.try_run(seed, meter))
-            .flatten()
-            .unwrap_or_else(Verdict::Incomplete)
+        contain(|| self.try_run(seed, meter)).flatten().unwrap_or_else(Verdict::Incomplete)
     }
 
     fn steps(&self) -> u64 {
@@ -69,10 +62,7 @@ impl Shuttle<'_> {
         // Few runs fail, so it is cheaper to run those twice than to keep the decisions of all.
         let (again, _) = tasks::execute(fresh().logged(), self.scheduler(seed, fresh));
         again.broken_property()?;
-        let schedule = Schedule {
-            decisions: again.into_log(),
-            loop_start: None,
-        };
+        let schedule = Schedule { decisions: again.into_log(), loop_start: None };
         Ok(confirm(self.model, property, schedule, Some(seed)))
     }
 
