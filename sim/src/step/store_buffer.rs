@@ -90,18 +90,23 @@ impl Tx {
     /// Blocks a step whose direct writes may not overtake its actor's buffered stores.
     #[inline]
     pub(super) fn close(&mut self, fencing: Fencing) -> StepResult {
-        if self.unflushed.0.is_empty() {
+        if self.model.parts.buffers.is_none() {
             return Ok(());
         }
         let unflushed = std::mem::take(&mut self.view.unflushed);
+        let is_real =
+            |cell: &&CellId| !self.model.parts.families[self.model.locate(**cell).0].ghost;
+        let mut real_writes = self.writes.iter().filter(is_real);
+        if fencing == Fencing::None
+            && let Some(&cell) = real_writes.next()
+        {
+            let cell = self.model.cell_name(cell);
+            panic!("a ghost step writes {cell} past the store buffer: use `store` or `atomic`");
+        }
         // On x86 any locked instruction is a full fence.
-        let locked = fencing == Fencing::Acquire && self.model.memory_model() == MemoryModel::Tso;
+        let locked = self.model.memory_model() == MemoryModel::Tso && !unflushed.0.is_empty();
         let fenced = unflushed.0.iter().any(|store| store.fenced);
-        let overtakes = |&cell: &CellId| {
-            let ghost = self.model.parts.families[self.model.locate(cell).0].ghost;
-            !ghost && (locked || fenced || unflushed.newest(cell).is_some())
-        };
-        if self.writes.iter().any(overtakes) {
+        if real_writes.any(|&cell| locked || fenced || unflushed.newest(cell).is_some()) {
             return self.block("its store buffer to drain");
         }
         Ok(())
@@ -175,7 +180,7 @@ pub(crate) fn add_store_buffers(model: &mut ModelBuilder) {
         let name = format!("{}'s store buffer", model.name(owner));
         model.daemon(name, async move |me: &mut Actor| {
             me.forever(async |me| {
-                me.ghost("flushes a store", |tx| tx.flush_one(owner)).fair().routine().await
+                me.atomic("flushes a store", |tx| tx.flush_one(owner)).fair().routine().await
             })
             .await;
         });

@@ -13,7 +13,7 @@ use crate::{
 #[derive(Copy)]
 struct Held {
     by: ActorId,
-    depth: u8,
+    depth: u32,
 }
 
 /// A re-entrant lock with wait and notify. One that nobody waits on is a plain mutex.
@@ -162,7 +162,7 @@ impl Monitor {
         Ok(())
     }
 
-    fn depth_unless_contended(self, tx: &Tx) -> StepResult<u8> {
+    fn depth_unless_contended(self, tx: &Tx) -> StepResult<u32> {
         match tx.get(self.held) {
             Some(held) if held.by != tx.actor() => {
                 Err(Stop(Cause::Blocked(Wait { reason: "the lock", holder: Some(held.by) })))
@@ -216,7 +216,8 @@ impl Monitor {
     }
 
     fn wake_all_at(self, tx: &mut Tx, site: Site) {
-        if tx.may_store(self.waiters, site) {
+        // With nobody waiting it writes nothing, and so is no fence.
+        if tx.may_store(self.waiters, site) && !tx.peek(self.waiters).is_empty() {
             tx.write(self.waiters, BTreeSet::new());
         }
     }

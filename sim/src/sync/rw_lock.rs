@@ -11,7 +11,7 @@ use crate::{
 #[value]
 enum Holders {
     Readers(BTreeSet<ActorId>),
-    Writer { by: ActorId, depth: u8 },
+    Writer { by: ActorId, depth: u32 },
 }
 
 /// Which side of an [`RwLock`] to take.

@@ -24,6 +24,13 @@ pub enum Flaw {
     Step(Property),
 }
 
+impl Flaw {
+    pub fn property(self) -> Property {
+        let (Self::State(property) | Self::Step(property)) = self;
+        property
+    }
+}
+
 /// What came to light beside the successors.
 #[derive(Clone, Copy, PartialEq, Eq, Default)]
 pub struct Expansion {

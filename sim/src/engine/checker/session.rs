@@ -107,9 +107,9 @@ impl<'a> Session<'a> {
         );
         let flaw = sweep.run(&self.initial, &mut self.workers);
         self.report.states = Some(sweep.states());
-        if flaw?.is_some() {
+        if let Some((flaw, _)) = flaw? {
             drop(sweep);
-            return self.explain();
+            return self.explain(flaw);
         }
         if let Some((property, schedule)) = find_loop(&sweep, &mut self.workers[0], &self.limits)? {
             return Ok(confirm(&self.dictionary.model, property, schedule, None));
@@ -122,16 +122,9 @@ impl<'a> Session<'a> {
         Ok(Verdict::Verified)
     }
 
-    /// Sweeps again for the flaw just found, this time keeping the levels.
-    fn explain(&mut self) -> Result<Verdict, Halt> {
-        match self.shortest(SHORTEST_WITHIN) {
-            Ok(Some(verdict)) => return Ok(verdict),
-            Ok(None) | Err(Halt::GaveUp(_)) => {}
-            Err(halt) => return Err(halt),
-        }
-        if self.visible.is_some() {
-            self.report.remarks.push("the counterexample may not be the shortest".to_owned());
-        }
+    /// Sweeps again for the flaw just found, this time keeping the levels. Only then does it look
+    /// for a shorter way there, which may use up the budget.
+    fn explain(&mut self, flaw: Flaw) -> Result<Verdict, Halt> {
         let mut sweep = Sweep::new(
             self.dictionary,
             self.group.as_ref(),
@@ -139,17 +132,36 @@ impl<'a> Session<'a> {
             &self.limits,
             Keep::Levels,
         );
+        let found =
+            counterexample(&mut sweep, &self.initial, &mut self.workers).inspect_err(|_| {
+                let property = self.dictionary.model.property_name(flaw.property());
+                self.report
+                    .remarks
+                    .push(format!("{property} fails, but finding the way there took too much"));
+            })?;
+        drop(sweep);
         let lost =
             || GaveUp::ModelFault("a violation cannot be found again: hidden state".to_owned());
-        Ok(counterexample(&mut sweep, &self.initial, &mut self.workers)?.ok_or_else(lost)?)
+        let found = found.ok_or_else(lost)?;
+        if self.visible.is_none() {
+            return Ok(found);
+        }
+        match self.shortest(SHORTEST_WITHIN) {
+            Ok(Some(shortest)) => Ok(shortest),
+            Err(Halt::Asymmetry(asymmetry)) => Err(asymmetry.into()),
+            _ => {
+                self.report.remarks.push("the counterexample may not be the shortest".to_owned());
+                Ok(found)
+            }
+        }
     }
 
-    /// Unreduced and on one thread, so that neither setting changes its length or its property.
+    /// Unreduced, so that reduction changes neither a counterexample's length nor its property.
     fn shortest(&mut self, within: u64) -> Result<Option<Verdict>, Halt> {
-        let limits = Limits { states: within, ..self.limits };
+        let limits = Limits { states: within.min(self.limits.states), ..self.limits };
         let mut sweep =
             Sweep::new(self.dictionary, self.group.as_ref(), None, &limits, Keep::Levels);
-        counterexample(&mut sweep, &self.initial, &mut self.workers[..1])
+        counterexample(&mut sweep, &self.initial, &mut self.workers)
     }
 
     fn scout(&mut self, transitions: u64) -> Result<(), GaveUp> {
@@ -195,7 +207,7 @@ fn counterexample(
     };
     let decisions =
         decisions_to(sweep, &mut workers[0], sweep.levels.len() - 1, &state, Some(flaw))?;
-    let (Flaw::State(property) | Flaw::Step(property)) = flaw;
+    let property = flaw.property();
     Ok(Some(confirm(
         &sweep.space().dictionary.model,
         property,

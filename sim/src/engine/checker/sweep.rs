@@ -141,6 +141,7 @@ impl<'a> Sweep<'a> {
                 .collect(),
             next_portion: AtomicUsize::new(0),
             states: &self.states,
+            learned: AtomicU64::new(workers.iter().map(Worker::bytes).sum()),
             depth: self.levels.len() as u64 - 1,
         };
         let busy = workers.len().min(level.portions.len().div_ceil(2));

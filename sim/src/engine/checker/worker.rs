@@ -42,6 +42,8 @@ pub struct Level<'a> {
     pub next_portion: AtomicUsize,
     pub states: &'a AtomicU64,
     pub depth: u64,
+    /// The bytes of what all workers have learned.
+    pub learned: AtomicU64,
 }
 
 /// What one worker found in a level.
@@ -63,6 +65,10 @@ impl Worker {
         Self { knowledge: Knowledge::new(dictionary), mappings: Mappings::new(dictionary) }
     }
 
+    pub fn bytes(&self) -> u64 {
+        self.knowledge.trees.bytes() + self.mappings.bytes()
+    }
+
     /// Sets it to work on the calling thread.
     pub fn walker<'a>(&'a mut self, space: Space<'a>) -> Walker<'a> {
         let tables = Tables::new(space.dictionary, space.layout, &mut self.knowledge);
@@ -72,9 +78,8 @@ impl Worker {
 
     /// Expands portions of `level` until none is left.
     pub fn harvest(&mut self, level: &Level<'_>) -> Result<Harvest, Halt> {
-        let mappings = self.mappings.bytes();
         let mut walker = self.walker(level.space);
-        let harvest = with_state_type!(level.space.layout, walker.harvest(level, mappings));
+        let harvest = with_state_type!(level.space.layout, walker.harvest(level));
         // The others need not go on.
         harvest.inspect_err(|_| level.next_portion.store(level.portions.len(), Relaxed))
     }
@@ -87,11 +92,12 @@ pub struct Walker<'a> {
 }
 
 impl Walker<'_> {
-    fn harvest<S: State>(&mut self, level: &Level<'_>, other_bytes: u64) -> Result<Harvest, Halt> {
+    fn harvest<S: State>(&mut self, level: &Level<'_>) -> Result<Harvest, Halt> {
         let Level { space, limits, account, .. } = *level;
         let (mut harvest, mut successors) = (Harvest::default(), Vec::<S>::new());
         let mut batch = level.seen.batch(space.layout, account);
         while let Some(portion) = level.portions.get(level.next_portion.fetch_add(1, Relaxed)) {
+            let trees_before = self.expander.tables.known.trees.bytes();
             for words in portion.chunks_exact(S::width(space.layout)) {
                 successors.clear();
                 match self.visit(&S::from_words(words), &mut successors) {
@@ -106,8 +112,8 @@ impl Walker<'_> {
                 harvest.bank(&mut batch.fresh, level)?;
             }
             self.expander.tables.trim(limits.tree_bytes);
-            let learned =
-                (self.expander.tables.known.trees.bytes() + other_bytes) * limits.jobs as u64;
+            let growth = self.expander.tables.known.trees.bytes().wrapping_sub(trees_before);
+            let learned = level.learned.fetch_add(growth, Relaxed).wrapping_add(growth);
             let elsewhere = learned + space.dictionary.bytes();
             account.allows(elsewhere)?;
             limits.meter.check()?;
