@@ -5,7 +5,7 @@
 //! the id by which a VM knows the continuations that carriers run.
 
 use crate::workload::{Position, SignalId};
-use vmrace_sim::{Cell, Cells, Id, IdSet, ModelBuilder, StepResult, Tx, View, value};
+use vmrace_sim::{Actor, Cell, Cells, Id, IdSet, ModelBuilder, StepResult, Tx, View, value};
 
 /// A continuation that a carrier has taken from the run queue.
 #[value]
@@ -99,4 +99,11 @@ impl<C: Id> Scheduler<C> {
             });
         }
     }
+}
+
+/// Picks one alternative of an `any`. It is fair, so that a branch within a `forever` counts as
+/// taken again and again.
+pub async fn branch(me: &mut Actor, branches: &[Position]) -> Position {
+    let step = me.ghost("picks its next operation", |tx| tx.choose(branches));
+    step.fair().await
 }

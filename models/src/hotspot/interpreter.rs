@@ -6,7 +6,7 @@ use super::heap::ObjectId;
 use super::operations::{ObjectUse, Op};
 use super::stacks::{Code, Frame, Running};
 use super::vm::Vm;
-use crate::scheduler::Leaving;
+use crate::scheduler::{Leaving, branch};
 use crate::workload::{CoreOp, MethodId, Next, Position, SignalId, ThreadId};
 use std::collections::BTreeSet;
 use vmrace_sim::{Actor, Flow, Site, StepResult, Tx, Value, note, say};
@@ -25,7 +25,7 @@ impl Vm {
                 }
                 Flow::Continue(then)
             }
-            Next::Choose(ways) => Flow::Continue(me.choose("goes on at", ways).await),
+            Next::Choose(ways) => Flow::Continue(branch(me, ways).await),
             Next::End => Flow::Break(()),
         })
         .await;
@@ -47,7 +47,7 @@ impl Vm {
                 self.perform(me, on, op).await;
                 Flow::Continue(then)
             }
-            Next::Choose(ways) => Flow::Continue(me.choose("goes on at", ways).await),
+            Next::Choose(ways) => Flow::Continue(branch(me, ways).await),
         })
         .await
     }

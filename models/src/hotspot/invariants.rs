@@ -29,12 +29,11 @@ impl Vm {
         check: Check,
         model: &mut ModelBuilder,
     ) {
-        let property = model.property(property.name);
         let groups = self.workload.groups().iter();
         let concerned =
             groups.filter(|group| group.script.operations().any(|(op, _)| concerns(op)));
         for thread in concerned.flat_map(|group| group.threads()) {
-            let vm = Arc::clone(self);
+            let (vm, property) = (Arc::clone(self), model.property(property.name));
             model.invariant(property, move |view| check(&vm, view, thread));
         }
     }

@@ -172,11 +172,13 @@ impl Vm {
             self.classes.read(tx, method, "invoke it")?;
             say!(tx, "invokes {method} through {handle}{}", on.suffix());
             // An old method has no code pointer, and runs in the interpreter.
-            if !self.classes.is_old(tx, method) {
-                let target = self.code.code_of(tx, method)?;
-                self.code.enter(tx, method, target)?;
+            if self.classes.is_old(tx, method) {
+                return self.classes.ensure_current(tx, method);
             }
-            Ok(())
+            let target = self.code.code_of(tx, method)?;
+            let entered = self.code.enter(tx, method, target)?;
+            let running = self.code.get(tx, entered).map_or(method, |nmethod| nmethod.method);
+            self.classes.ensure_current(tx, running)
         })
         .await;
     }

@@ -69,10 +69,6 @@ impl Runtime for HotSpot {
         model: &mut ModelBuilder,
     ) -> Result<(), InputError> {
         let workload = operations::language().compile(threads, model)?;
-        // A scenario may name a property of a module that its workload leaves out.
-        for property in properties::ALL {
-            model.property(property.name);
-        }
         vm::Vm::new(workload, revisions, model).start(model);
         Ok(())
     }

@@ -1,6 +1,8 @@
 //! Compiled bodies: current, then faint, then reclaimed, after which the address is used again.
 
-use vmrace_sim::{Cell, Cells, Id, IdSet, ModelBuilder, Tx, View, Witness, id, note, value};
+use vmrace_sim::{
+    Cell, Cells, Id, IdSet, ModelBuilder, StepResult, Tx, View, Witness, id, note, value,
+};
 
 use super::classes::ClassOp;
 use super::operations::Op;
@@ -13,7 +15,7 @@ id!(
 
 /// The most bodies that the cache holds beyond one for each method.
 const SPARE_BODIES_MAX: usize = 4_096;
-/// Spare room where a script compiles for ever. Any finite cache can then fill up.
+/// More room for each method where a script compiles for ever.
 const SPARE_BODIES_IF_ENDLESS: usize = 2;
 
 /// Where calls of a method go.
@@ -29,11 +31,12 @@ pub struct CodeCache {
     entries: Cells<MethodId, Entry>,
     /// Ghost truth: whose code is at each address.
     occupants: Cells<CodeAddress, Option<MethodId>>,
+    /// Ghost truth: the method's entry body was compiled from bytecodes that have been replaced.
+    pub is_outdated: Cells<MethodId, bool>,
     free: Cell<IdSet<CodeAddress>>,
     /// `methodsToDelete`: superseded bodies, in which frames may remain.
     pub faint: Cell<IdSet<CodeAddress>>,
     address_reused: Witness,
-    cache_full: Witness,
 }
 
 impl CodeCache {
@@ -49,10 +52,10 @@ impl CodeCache {
             occupants: model.ghost_cells("code at", |body: CodeAddress| {
                 (body.index() < methods).then(|| MethodId::new(body.index()))
             }),
+            is_outdated: model.ghost_cells("has outdated code", |_| false),
             free: model.cell("free code", model.ids().skip(methods).collect()),
             faint: model.cell("methodsToDelete", IdSet::new()),
             address_reused: model.witness("code-address-reused"),
-            cache_full: model.witness("code-cache-full"),
         }
     }
 
@@ -82,19 +85,18 @@ impl CodeCache {
         tx.modify(self.entries.at(method), |entry| entry.invalidated = true);
     }
 
-    /// Publishes a new body and makes the old one faint. It fails if the cache is full.
-    pub fn install(&self, tx: &mut Tx, method: MethodId) -> Option<CodeAddress> {
+    /// Publishes a new body and makes the old one faint.
+    pub fn install(&self, tx: &mut Tx, method: MethodId) -> StepResult<CodeAddress> {
         let Some(body) = self.allocate(tx) else {
-            note!(tx, "the code cache is full, so compiling {method} fails");
-            tx.reach(self.cache_full);
-            return None;
+            return tx.exceed("the code cache has no address left");
         };
+        tx.set(self.is_outdated.at(method), false);
         tx.set(self.occupants.at(body), Some(method));
         let invalidated = false;
         let old = (tx.replace(self.entries.at(method), Entry { body, invalidated })).body;
         tx.modify(self.faint, |faint| faint.insert(old));
         note!(tx, "{method} is now at {body}; its body at {old} is faint");
-        Some(body)
+        Ok(body)
     }
 
     /// `jitReleaseCodeCollectMetaData`.
@@ -117,17 +119,17 @@ impl CodeCache {
     }
 }
 
-/// One for each compilation that the workload can cause.
+/// One for each compilation that the workload can cause, and some more if there is no end to them.
 fn spare_bodies(workload: &Workload<Op>) -> usize {
     let methods = workload.names().count::<MethodId>();
-    let recompilations = workload.most_runs(|op| {
-        matches!(op, Op::Core(CoreOp::Recompile(_)) | Op::Class(ClassOp::Compile(_)))
-    });
-    let redefinitions = workload.most_runs(|op| matches!(op, Op::Core(CoreOp::Redefine(_))));
-    match recompilations.zip(redefinitions) {
-        Some((recompilations, redefinitions)) => {
-            (recompilations + redefinitions * methods).min(SPARE_BODIES_MAX)
-        }
+    let compiles =
+        |op: &Op| matches!(op, Op::Core(CoreOp::Recompile(_)) | Op::Class(ClassOp::Compile(_)));
+    let redefines = |op: &Op| matches!(op, Op::Core(CoreOp::Redefine(_)));
+    let finite = workload.most_runs_in_one_round(compiles)
+        + workload.most_runs_in_one_round(redefines) * methods;
+    let endless = match workload.most_runs(|op| compiles(op) || redefines(op)) {
+        Some(_) => 0,
         None => SPARE_BODIES_IF_ENDLESS * methods,
-    }
+    };
+    (finite + endless).min(SPARE_BODIES_MAX)
 }

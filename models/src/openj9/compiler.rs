@@ -20,15 +20,18 @@ protocol! {
 }
 
 impl Vm {
-    /// Where a new frame of `method` runs: in its body, or in the interpreter if it has none.
-    pub fn entry_point(&self, tx: &mut Tx, method: MethodId) -> StepResult<Option<CodeAddress>> {
+    /// Where a new frame of `method` runs.
+    pub fn entry_point(&self, tx: &mut Tx, method: MethodId) -> StepResult<CodeAddress> {
         self.use_class(tx, self.workload.names().class_of(method))?;
         let entry = self.code.entry(tx, method);
         if !entry.invalidated {
-            return Ok(Some(entry.body));
+            if tx.get(self.code.is_outdated.at(method)) {
+                self.run_old_version(tx, method)?;
+            }
+            return Ok(entry.body);
         }
         self.gc.wait_for_metronome_cycle(tx)?;
-        Ok(self.code.install(tx, method))
+        self.code.install(tx, method)
     }
 
     pub async fn recompile(&self, me: &mut Actor, mutator: Mutator, method: MethodId) {
@@ -52,7 +55,7 @@ impl Vm {
         if self.body_install == BodyInstall::BetweenCycles {
             self.gc.wait_for_metronome_cycle(tx)?;
         }
-        self.code.install(tx, method);
+        self.code.install(tx, method)?;
         Ok(())
     }
 }

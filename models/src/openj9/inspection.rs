@@ -73,8 +73,9 @@ pub struct Inspection {
     carrier_thread: Cells<ContinuationId, Option<VmThreadId>>,
     /// `J9VMThread.threadObject`, while that is a virtual thread.
     thread_object: Cells<VmThreadId, Option<ContinuationId>>,
-    suspends_all: Property,
-    traces_own_stack: Property,
+    /// Each is present if a script has its operation and there is a virtual thread to apply it to.
+    suspends_all: Option<Property>,
+    traces_own_stack: Option<Property>,
     thread_suspended: Witness,
     stack_sampled: Witness,
     sample_refused: Witness,
@@ -87,13 +88,19 @@ impl Inspection {
         revisions: &Revisions,
         model: &mut ModelBuilder,
     ) -> Option<Self> {
-        let suspends_all = model.property(SUSPENDS_ALL.name);
-        let traces_own_stack = model.property(TRACES_OWN_STACK.name);
-        let virtual_threads = (roster.continuations()).filter(|&it| roster.has_virtual_thread(it));
+        let virtual_threads: IdSet<_> =
+            roster.continuations().filter(|&it| roster.has_virtual_thread(it)).collect();
+        let mut property_of = |inspection, name| {
+            let applies =
+                !virtual_threads.is_empty() && workload.uses(|op| *op == Op::Inspect(inspection));
+            applies.then(|| model.property(name))
+        };
+        let suspends_all = property_of(InspectorOp::SuspendAll, SUSPENDS_ALL.name);
+        let traces_own_stack = property_of(InspectorOp::StackTrace, TRACES_OWN_STACK.name);
         (workload.uses(|op| matches!(op, Op::Inspect(_)))).then(|| Self {
             suspend_all: revisions.get(),
             stack_trace: revisions.get(),
-            virtual_threads: model.ghost_cell("virtual threads", virtual_threads.collect()),
+            virtual_threads: model.ghost_cell("virtual threads", virtual_threads),
             is_suspended: model.cells("suspended", |_| false),
             is_in_transition: model.cells("in transition", |_| false),
             carrier_thread: model.cells("carrierThread", |_| None),
@@ -212,7 +219,7 @@ impl Vm {
         for thread in tx.get(it.virtual_threads).iter() {
             ensure!(
                 tx,
-                it.suspends_all,
+                it.suspends_all.expect("a script suspends this thread"),
                 tx.get(it.is_suspended.at(thread)) || !self.is_alive(tx, thread),
                 "{thread} is alive, but was on no continuation list and is not suspended"
             );
@@ -279,7 +286,8 @@ impl Vm {
             say!(tx, "halts {carrier} and walks the stack that it is running on");
             tx.reach(it.stack_sampled);
             let is_own = stack == StackId::of(self.roster.thread_of(thread));
-            ensure!(tx, it.traces_own_stack, is_own, "{stack} is walked as that of {thread}");
+            let property = it.traces_own_stack.expect("a script samples this thread");
+            ensure!(tx, property, is_own, "{stack} is walked as that of {thread}");
             Ok(())
         })
         .await;

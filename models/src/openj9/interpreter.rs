@@ -6,8 +6,8 @@ use vmrace_sim::{Actor, Flow, say};
 use super::operations::Op;
 use super::roster::{ContinuationId, Mutator, VmThreadId};
 use super::vm::Vm;
-use crate::scheduler::{Leaving, Task};
-use crate::workload::{CoreOp, Next, Position, SignalId};
+use crate::scheduler::{Leaving, Task, branch};
+use crate::workload::{CoreOp, Next, SignalId};
 
 impl Vm {
     pub async fn run_vm_thread(&self, me: &mut Actor, vm_thread: VmThreadId) {
@@ -127,10 +127,4 @@ impl Vm {
         })
         .await;
     }
-}
-
-/// Fair, so that a branch within a `forever` counts as taken again and again.
-async fn branch(me: &mut Actor, branches: &[Position]) -> Position {
-    let step = me.ghost("picks its next operation", |tx| tx.choose(branches));
-    step.fair().await
 }

@@ -19,6 +19,7 @@ mod interpreter;
 mod operations;
 mod properties;
 mod reclamation;
+mod refusals;
 mod roster;
 mod stacks;
 mod vm;
@@ -28,8 +29,8 @@ use std::sync::Arc;
 use vmrace_sim::ModelBuilder;
 
 pub use self::classes::{
-    ClassUnloading, DeadMemberNames, MapCaching, MemberNameFixUp, NestedCollection, Redefinition,
-    RedefinitionLock,
+    ClassUnloading, DeadMemberNames, MapCaching, MemberNameFixUp, NestedCollection, OldCode,
+    Redefinition, RedefinitionLock,
 };
 pub use self::compiler::BodyInstall;
 pub use self::continuations::{ScanClaim, ScanHandshake};
@@ -38,7 +39,7 @@ pub use self::inspection::{StackTrace, SuspendAll};
 pub use self::reclamation::{CycleOutcome, IncrementalWalk, Reclamation, ReclamationWalk, Walk};
 pub use self::roster::{ContinuationId, VmThreadId};
 use self::vm::Vm;
-use crate::runtime::{InputError, Location, Property, Protocol, Revision, Revisions, Runtime};
+use crate::runtime::{InputError, Property, Protocol, Revision, Revisions, Runtime};
 use crate::workload::{ThreadGroup, Usage};
 
 /// The runtime that `model = "openj9"` selects.
@@ -127,23 +128,11 @@ impl Runtime for OpenJ9 {
         revisions: &Revisions,
         model: &mut ModelBuilder,
     ) -> Result<(), InputError> {
-        refuse_idle_reclamation(revisions)?;
+        refusals::refuse_weak_memory(model.memory_model())?;
+        refusals::refuse_idle_revisions(revisions)?;
         let workload = operations::language().compile(threads, model)?;
         operations::refuse_unsupported(&workload, revisions)?;
         Vm::new(workload, revisions, self.chosen_walk(revisions), model)?.start(model);
         Ok(())
     }
-}
-
-/// A walk that would never run must not be reported as verified.
-fn refuse_idle_reclamation(revisions: &Revisions) -> Result<(), InputError> {
-    let is_bypassed = revisions.get::<Collector>() == Collector::Metronome
-        && revisions.get::<IncrementalWalk>() != IncrementalWalk::Disabled;
-    if is_bypassed && revisions.built_in() != Some(Reclamation::TODAY) {
-        let error = InputError::new("Metronome does not use the `reclamation` walk");
-        return Err(error
-            .help("choose a revision of `incremental_walk` instead, or set it to \"disabled\"")
-            .at(Location::protocol(Reclamation::KEY)));
-    }
-    Ok(())
 }

@@ -62,7 +62,7 @@ impl Stacks {
 impl Vm {
     pub async fn call(&self, me: &mut Actor, mutator: Mutator, method: MethodId) {
         self.step(me, mutator, "calls a method", |tx| {
-            let body = self.entry_point(tx, method)?;
+            let body = Some(self.entry_point(tx, method)?);
             let frame = Frame { method, body, local: None, bytecodes: None };
             say!(tx, "calls {frame}{}", self.on_behalf_of(mutator));
             tx.modify(self.stacks.of(tx, mutator), |frames| frames.push(frame));
@@ -103,12 +103,12 @@ impl Vm {
     /// These range over every stack that exists, and not over those that a walk can find.
     pub fn declare_stack_properties(self: &Arc<Self>, model: &mut ModelBuilder) {
         let no_freed_frame = model.property(NO_FREED_FRAME.name);
-        let no_dangling_reference = model.property(NO_DANGLING_REFERENCE.name);
         for thread in self.workload.threads() {
             let stack = StackId::of(thread.id);
             let vm = Arc::clone(self);
             model.invariant(no_freed_frame, move |view| vm.check_bodies(view, stack));
             if self.locals.of(thread.id).len() > 0 {
+                let no_dangling_reference = model.property(NO_DANGLING_REFERENCE.name);
                 let vm = Arc::clone(self);
                 model.invariant(no_dangling_reference, move |view| vm.check_slots(view, stack));
             }

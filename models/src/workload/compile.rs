@@ -64,25 +64,28 @@ impl<Op: 'static> Language<Op> {
 
 fn check_served(groups: &[ThreadGroup]) -> Result<(), InputError> {
     let is_carrier = |group: &ThreadGroup| group.kind == ThreadKind::Carrier;
-    let is_serving =
-        |group: &ThreadGroup| is_carrier(group) && group.run.as_deref().is_none_or(serves);
+    let is_serving = |group: &ThreadGroup| {
+        is_carrier(group) && group.run.as_deref().is_none_or(|run| serves(run, false))
+    };
     match groups.iter().position(is_carrier) {
         Some(carrier) if !groups.iter().any(is_serving) => {
             Err(InputError::new("no carrier runs the virtual threads")
-                .help("add `serve` to this script")
+                .help("add `serve` to this script, where every branch comes to it")
                 .at(Location::group(carrier).join("run")))
         }
         _ => Ok(()),
     }
 }
 
-fn serves(script: &[Statement]) -> bool {
-    script.iter().any(|statement| match statement {
-        Statement::Operation(text) => text.trim().eq_ignore_ascii_case("serve"),
-        Statement::Sequence(inner)
-        | Statement::Repeat { run: inner, .. }
-        | Statement::Forever { forever: inner }
-        | Statement::Any { any: inner } => serves(inner),
+/// Whether every way through `script` comes to a `serve`, in it or in what follows it.
+fn serves(script: &[Statement], rest_serves: bool) -> bool {
+    script.iter().rfold(rest_serves, |rest_serves, statement| match statement {
+        Statement::Operation(text) => rest_serves || text.trim().eq_ignore_ascii_case("serve"),
+        Statement::Sequence(inner) | Statement::Repeat { run: inner, .. } => {
+            serves(inner, rest_serves)
+        }
+        Statement::Forever { forever } => serves(forever, false),
+        Statement::Any { any } => any.chunks(1).all(|branch| serves(branch, rest_serves)),
     })
 }
 

@@ -143,4 +143,11 @@ impl<Op> Workload<Op> {
             .map(|group| Some(group.script.most_runs(&wanted)? * group.threads.len()))
             .sum()
     }
+
+    /// The same, if each `forever` ended after its first round.
+    pub fn most_runs_in_one_round(&self, wanted: impl Fn(&Op) -> bool) -> usize {
+        (self.groups.iter())
+            .map(|group| group.script.most_runs_in_one_round(&wanted) * group.threads.len())
+            .sum()
+    }
 }

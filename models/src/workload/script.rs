@@ -37,6 +37,16 @@ pub(super) enum Node {
     End,
 }
 
+impl Node {
+    fn successors(&self) -> &[Position] {
+        match self {
+            Self::Run { then, .. } => std::slice::from_ref(then),
+            Self::Choose(alternatives) => alternatives,
+            Self::End => &[],
+        }
+    }
+}
+
 /// What every thread of one group does.
 ///
 /// Whichever way a thread takes, it never returns without a frame or uses a handle that it does
@@ -105,20 +115,53 @@ impl<Op> Script<Op> {
 
     /// The most times that one thread runs `wanted` operations, or `None` if one is in a `forever`.
     pub fn most_runs(&self, wanted: impl Fn(&Op) -> bool) -> Option<usize> {
-        let is_wanted = |node: &Node| matches!(node, Node::Run { operation, .. } if wanted(&self.operations[*operation].0));
-        if (self.loops.iter()).any(|nodes| self.nodes[nodes.clone()].iter().any(is_wanted)) {
-            return None;
-        }
+        let mut looping = self.loops.iter().flat_map(|nodes| &self.nodes[nodes.clone()]);
+        let is_endless = looping.any(|node| self.runs(node, &wanted));
+        (!is_endless).then(|| self.most_runs_in_one_round(wanted))
+    }
+
+    /// The same, if each `forever` ended after its first round.
+    pub fn most_runs_in_one_round(&self, wanted: impl Fn(&Op) -> bool) -> usize {
         let mut most = vec![0; self.nodes.len()];
         for (index, node) in self.nodes.iter().enumerate().rev() {
-            let successors = match node {
-                Node::Run { then, .. } => std::slice::from_ref(then),
-                Node::Choose(alternatives) => alternatives,
-                Node::End => &[],
-            };
-            let later = successors.iter().map(|next| most[next.index()]).max();
-            most[index] = usize::from(is_wanted(node)) + later.unwrap_or(0);
+            let later = node.successors().iter().map(|next| most[next.index()]).max();
+            most[index] = usize::from(self.runs(node, &wanted)) + later.unwrap_or(0);
         }
-        Some(most[self.start.index()])
+        most[self.start.index()]
+    }
+
+    /// Whether a thread runs `wanted` operations again and again whichever way it takes, given
+    /// that an `any` within a `forever` is fair.
+    pub fn always_repeats(&self, wanted: impl Fn(&Op) -> bool) -> bool {
+        let leads_to_wanted = self.nodes_leading_to(wanted);
+        let mut is_seen = vec![false; self.nodes.len()];
+        let mut pending = vec![self.start];
+        while let Some(position) = pending.pop() {
+            if !leads_to_wanted[position.index()] {
+                return false;
+            }
+            if !std::mem::replace(&mut is_seen[position.index()], true) {
+                pending.extend(self.nodes[position.index()].successors());
+            }
+        }
+        true
+    }
+
+    /// For each node, whether some way from it runs a `wanted` operation.
+    fn nodes_leading_to(&self, wanted: impl Fn(&Op) -> bool) -> Vec<bool> {
+        let mut leads: Vec<bool> = self.nodes.iter().map(|it| self.runs(it, &wanted)).collect();
+        let mut has_changed = true;
+        while std::mem::take(&mut has_changed) {
+            for (index, node) in self.nodes.iter().enumerate().rev() {
+                if !leads[index] && node.successors().iter().any(|next| leads[next.index()]) {
+                    (leads[index], has_changed) = (true, true);
+                }
+            }
+        }
+        leads
+    }
+
+    fn runs(&self, node: &Node, wanted: impl Fn(&Op) -> bool) -> bool {
+        matches!(node, Node::Run { operation, .. } if wanted(&self.operations[*operation].0))
     }
 }

@@ -125,3 +125,28 @@ fn threads_are_numbered_by_kind_or_name_and_get_a_carrier() {
     assert_eq!(names, ["virtual-1", "virtual-2", "w-1", "w-2", "virtual-3", "x", "carrier-1"]);
     assert!(workload.threads().all(|it| workload.group_of(it.id).id == it.group.id));
 }
+
+#[test]
+fn some_carrier_must_serve_on_every_branch() {
+    let refusal = |script: Vec<Statement>| {
+        let groups = [ThreadGroup::carrier(script), ThreadGroup::virtual_thread(["yield"])];
+        compile(&groups).err().map(|error| error.message)
+    };
+    let unserved = Some("no carrier runs the virtual threads".to_owned());
+    let maybe = |statement: Statement| Statement::any([statement, "gc global".into()]);
+    let endless = Statement::forever(["gc global"]);
+    assert_eq!(refusal(vec![maybe("serve".into())]), unserved);
+    assert_eq!(refusal(vec![maybe(endless), "serve".into()]), unserved);
+    assert_eq!(refusal(vec![maybe("serve".into()), "serve".into()]), None);
+    assert_eq!(refusal(vec![Statement::any(["serve", "serve"])]), None);
+}
+
+#[test]
+fn an_operation_always_repeats_only_if_no_branch_escapes_it() {
+    let always_yields = |statement| script([statement]).always_repeats(|op| *op == CoreOp::Yield);
+    let endless = |operation| Statement::forever([operation]);
+    assert!(always_yields(Statement::forever([Statement::any(["gc global", "yield"])])));
+    assert!(always_yields(Statement::forever(["yield", "gc global"])));
+    assert!(!always_yields(Statement::any([endless("yield"), "yield".into()])));
+    assert!(!always_yields(Statement::any([endless("yield"), endless("gc global")])));
+}

@@ -2,12 +2,13 @@
 //! single mechanisms are in `scenarios/openj9`.
 
 use vmrace_models::openj9::{
-    Collector, CycleOutcome, OpenJ9, Reclamation, ReclamationWalk, ScanHandshake, StackTrace, Walk,
+    Collector, CycleOutcome, IncrementalWalk, OpenJ9, Reclamation, ReclamationWalk, ScanHandshake,
+    StackTrace, Walk,
 };
 use vmrace_models::runtime::{InputError, Revision, Revisions, Runtime};
 use vmrace_models::workload::{Statement, ThreadGroup};
 use vmrace_sim::engine::{Findings, Report, Sampling, Search, Verdict, check, replay, simulate};
-use vmrace_sim::{Model, ModelBuilder};
+use vmrace_sim::{MemoryModel, Model, ModelBuilder};
 
 fn try_build(
     vm: &OpenJ9,
@@ -117,7 +118,7 @@ fn before_the_split_a_concurrent_scavenge_reclaims_while_the_young_lists_are_det
 
 #[test]
 fn protocols_that_a_workload_does_not_use_add_no_states() {
-    let unused = Revisions::today().with(ScanHandshake::None).with(StackTrace::IdentityOnly);
+    let unused = Revisions::today().with(StackTrace::IdentityOnly);
     let states = |revisions| search(&parked_frame(), revisions).states.unwrap();
     assert_eq!(states(&unused), states(&Revisions::today()));
 }
@@ -171,17 +172,73 @@ fn a_thread_that_runs_out_of_room_collects_and_goes_on() {
 }
 
 #[test]
-fn an_endless_compiler_fills_the_code_cache_and_harms_nobody() {
+fn a_full_code_cache_makes_the_verdict_incomplete() {
     let threads = [
-        ThreadGroup::virtual_thread(["call A.m", "yield"]),
         ThreadGroup::platform([Statement::forever(["recompile A.m"])]),
         ThreadGroup::platform(["gc global"]),
     ];
     let report = search(&threads, &Revisions::today());
+    assert!(matches!(report.verdict, Verdict::Incomplete { .. }), "{:?}", report.verdict);
+    assert!(report.findings.witnesses.contains("code-address-reused"));
+}
+
+#[test]
+fn an_endless_compiler_takes_no_room_from_the_compilations_before_it() {
+    let script = [
+        Statement::repeat(4, ["recompile A.m"]),
+        "signal compiled".into(),
+        "await called".into(),
+        "recompile A.m".into(),
+        "gc global".into(),
+        Statement::forever(["recompile A.m"]),
+    ];
+    let threads = [
+        ThreadGroup::platform(script),
+        ThreadGroup::virtual_thread(["await compiled", "call A.m", "signal called", "yield"]),
+    ];
+    let report = search(&threads, &Revisions::today().with(Reclamation::ThreadsOnly));
+    assert_eq!(report.verdict.broken_property(), Some("no-freed-frame"));
+}
+
+#[test]
+fn nothing_need_be_reclaimed_on_a_branch_that_stops_collecting() {
+    let script = [Statement::any([Statement::forever(["gc global"]), "recompile A.m".into()])];
+    let report = search(&[ThreadGroup::platform(script)], &Revisions::today());
     assert_eq!(report.verdict, Verdict::Verified);
-    for witness in ["code-cache-full", "code-address-reused"] {
-        assert!(report.findings.witnesses.contains(witness), "{witness}");
+}
+
+#[test]
+fn a_property_with_nothing_to_check_is_not_declared() {
+    let threads = [ThreadGroup::platform(["resolve A.m as h", "gc global", "resume all"])];
+    let model = build(&threads, &Revisions::today().with(Collector::ConcurrentMark));
+    for idle in [
+        "collection-ends",
+        "dead-nodes-bounded",
+        "faint-body-reclaimed",
+        "lists-keep-nothing-alive",
+        "no-call-of-old-method",
+        "no-scan-of-running-stack",
+        "no-unloaded-class",
+        "suspends-all",
+        "traces-own-stack",
+    ] {
+        assert!(model.properties().iter().all(|declared| declared != idle), "{idle}");
     }
+}
+
+#[test]
+fn a_choice_that_would_have_no_effect_is_refused() {
+    assert_eq!(
+        refusal(&parked_frame(), &Revisions::today().with(ScanHandshake::None)),
+        "the `gencon` collector does not use `scan_handshake`"
+    );
+    assert_eq!(
+        refusal(&parked_frame(), &Revisions::today().with(IncrementalWalk::Disabled)),
+        "the `gencon` collector does not use `incremental_walk`"
+    );
+    let mut model = ModelBuilder::with_memory(MemoryModel::Tso);
+    let built = OpenJ9::default().build(&parked_frame(), &Revisions::today(), &mut model);
+    assert_eq!(built.unwrap_err().message, "weak memory is not modelled in `openj9`");
 }
 
 #[test]

@@ -147,6 +147,11 @@ impl ModelBuilder {
         actor
     }
 
+    /// How the model's stores become visible.
+    pub fn memory_model(&self) -> MemoryModel {
+        self.parts.memory_model
+    }
+
     /// The property of this name, declared on first use.
     pub fn property(&mut self, name: &str) -> Property {
         Property(position_or_push(&mut self.parts.properties, name))

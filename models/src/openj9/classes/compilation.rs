@@ -144,7 +144,9 @@ impl Vm {
             self.check_unchanged(tx, seen)?;
             compilations.end(tx, compiler.thread);
             tx.reach(compilations.installed);
-            self.install_body(tx, method)
+            self.install_body(tx, method)?;
+            tx.set(self.code.is_outdated.at(method), self.newest(tx, method) != seen);
+            Ok(())
         })
         .await;
     }

@@ -6,12 +6,11 @@
 use std::collections::BTreeSet;
 
 use vmrace_sim::{
-    Actor, Cell, IdSet, ModelBuilder, Property, StepResult, Tx, Witness, ensure, note, say, value,
+    Actor, Cell, IdSet, ModelBuilder, StepResult, Tx, Witness, ensure, note, say, value,
 };
 
 use super::ClassOp;
 use super::loaders::ClassAddress;
-use super::properties::NO_FREED_METHOD;
 use crate::openj9::gc::Tracer;
 use crate::openj9::heap::{ObjectId, Pool};
 use crate::openj9::operations::Op;
@@ -33,7 +32,6 @@ struct Remains {
 /// The remains of `MemberName`s whose classes can be unloaded. Any others are harmless.
 pub(super) struct DarkMatter {
     remains: Cell<BTreeSet<Remains>>,
-    no_freed_method: Property,
     left: Witness,
 }
 
@@ -41,7 +39,6 @@ impl DarkMatter {
     pub fn new(model: &mut ModelBuilder) -> Self {
         Self {
             remains: model.ghost_cell("dark matter", BTreeSet::new()),
-            no_freed_method: model.property(NO_FREED_METHOD.name),
             left: model.witness("dark-matter-left"),
         }
     }
@@ -139,7 +136,7 @@ impl Vm {
         for dead in remains.iter().filter(|dead| Some(dead.clazz) == address) {
             ensure!(
                 tx,
-                dark.no_freed_method,
+                self.classes.no_freed_method,
                 !dead.dangles,
                 "a dead MemberName's clazz, {}, now leads to {class}, so getJNIMethodID follows \
                  its vmtarget to {}, which has been unloaded",

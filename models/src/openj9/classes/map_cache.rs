@@ -213,12 +213,12 @@ impl Vm {
     }
 
     pub(super) fn declare_map_cache_properties(self: &Arc<Self>, model: &mut ModelBuilder) {
-        let is_fresh = model.property(MAP_HIT_IS_FRESH.name);
-        let no_leak = model.property(NO_LEAKED_MAP_TABLE.name);
         let cache = &self.classes.map_cache;
         if cache.revision == MapCaching::Off {
             return;
         }
+        let is_fresh = model.property(MAP_HIT_IS_FRESH.name);
+        let no_leak = model.property(NO_LEAKED_MAP_TABLE.name);
         let (tables, wrong_hit) = (cache.tables, cache.wrong_hit);
         model.invariant(is_fresh, move |view| match view.get(wrong_hit) {
             Some((asked, given)) => {

@@ -163,11 +163,12 @@ impl Vm {
             };
             say!(tx, "invokes {handle}: {target}");
             // An obsolete method's body was invalidated for good, so it is interpreted.
-            if self.newest(tx, target.method) == target {
-                self.entry_point(tx, target.method)?;
-                if target.version != Version::FIRST {
-                    tx.reach(names.invoked_new_version);
-                }
+            if self.newest(tx, target.method) != target {
+                return self.run_old_version(tx, target.method);
+            }
+            self.entry_point(tx, target.method)?;
+            if target.version != Version::FIRST {
+                tx.reach(names.invoked_new_version);
             }
             Ok(())
         })
@@ -229,10 +230,10 @@ impl Vm {
 /// The properties, which range over handles and not over any list.
 impl Vm {
     pub(super) fn declare_handle_properties(self: &Arc<Self>, model: &mut ModelBuilder) {
-        let no_stale_member_name = model.property(NO_STALE_MEMBER_NAME.name);
-        let no_dangling_reference = model.property(NO_DANGLING_REFERENCE.name);
         let handles = self.classes.member_names.handles;
         for handle in handles.ids() {
+            let no_stale_member_name = model.property(NO_STALE_MEMBER_NAME.name);
+            let no_dangling_reference = model.property(NO_DANGLING_REFERENCE.name);
             let vm = Arc::clone(self);
             model.invariant(no_stale_member_name, move |view| vm.check_target(view, handle));
             let vm = Arc::clone(self);

@@ -22,7 +22,7 @@ mod weak_lists;
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
-use vmrace_sim::{Cells, Member, ModelBuilder, View, value};
+use vmrace_sim::{Cells, Member, ModelBuilder, Property, View, value};
 
 use self::compilation::Compilations;
 pub use self::compilation::RedefinitionLock;
@@ -35,7 +35,8 @@ pub use self::map_cache::MapCaching;
 use self::member_names::MemberNames;
 pub use self::operations::{ClassOp, add_operations};
 pub use self::properties::PROPERTIES;
-pub use self::redefinition::{MemberNameFixUp, Redefinition};
+use self::properties::{NO_CALL_OF_OLD_METHOD, NO_FREED_METHOD};
+pub use self::redefinition::{MemberNameFixUp, OldCode, Redefinition};
 pub use self::unloading::ClassUnloading;
 use self::unloading::Unloading;
 pub use self::weak_lists::DeadMemberNames;
@@ -44,13 +45,14 @@ use super::heap::Pool;
 use super::operations::Op;
 use super::vm::Vm;
 use crate::runtime::{InputError, Protocol, Revision, Revisions};
-use crate::workload::{ClassId, MethodId, ThreadId, Workload};
+use crate::workload::{ClassId, CoreOp, MethodId, ThreadId, Workload};
 
-pub fn protocols() -> [Protocol; 7] {
+pub fn protocols() -> [Protocol; 8] {
     [
         MemberNameFixUp::protocol(),
         DeadMemberNames::protocol(),
         Redefinition::protocol(),
+        OldCode::protocol(),
         RedefinitionLock::protocol(),
         NestedCollection::protocol(),
         ClassUnloading::protocol(),
@@ -99,6 +101,7 @@ impl ClassObjects {
 pub struct Classes {
     redefinition: Redefinition,
     fix_up: MemberNameFixUp,
+    old_code: OldCode,
     versions: Cells<ClassId, Version>,
     loaders: Loaders,
     unloading: Unloading,
@@ -110,6 +113,9 @@ pub struct Classes {
     /// Present if a redefinition collects, and hands that work to another thread.
     gc_thread: Option<GcThread>,
     map_cache: MapCache,
+    no_freed_method: Property,
+    /// Present if a script redefines, since no method is old otherwise.
+    no_call_of_old_method: Option<Property>,
 }
 
 impl Classes {
@@ -121,9 +127,11 @@ impl Classes {
     ) -> Result<Self, InputError> {
         let loaders = Loaders::new(workload, model)?;
         operations::refuse_misuse(workload, &loaders)?;
+        let redefines = workload.uses(|op| matches!(op, Op::Core(CoreOp::Redefine(_))));
         Ok(Self {
             redefinition: revisions.get(),
             fix_up: revisions.get(),
+            old_code: revisions.get(),
             versions: model.cells("version", |_| Version::FIRST),
             loaders,
             unloading: Unloading::new(revisions, model),
@@ -134,6 +142,8 @@ impl Classes {
             compilations: Compilations::new(workload, revisions, model),
             gc_thread: GcThread::if_used(revisions, model),
             map_cache: MapCache::new(revisions, model),
+            no_freed_method: model.property(NO_FREED_METHOD.name),
+            no_call_of_old_method: redefines.then(|| model.property(NO_CALL_OF_OLD_METHOD.name)),
         })
     }
 

@@ -6,13 +6,17 @@ pub const NO_STALE_MEMBER_NAME: Property = Property::new(
     "no-stale-member-name",
     "Outside pauses, every reachable handle names the newest version of its method.",
 );
+pub const NO_CALL_OF_OLD_METHOD: Property = Property::new(
+    "no-call-of-old-method",
+    "A call that starts after a redefinition runs the new version.",
+);
 pub const NO_UNLOADED_CLASS: Property = Property::new(
     "no-unloaded-class",
     "No frame, on any stack, and no reachable handle belongs to a class that has been unloaded.",
 );
 pub const NO_FREED_METHOD: Property = Property::new(
     "no-freed-method",
-    "A redefinition follows no MemberName's vmtarget into a class that has been unloaded.",
+    "A redefinition touches no freed MemberName, and follows no vmtarget into an unloaded class.",
 );
 pub const LISTS_KEEP_NOTHING_ALIVE: Property = Property::new(
     "lists-keep-nothing-alive",
@@ -39,6 +43,7 @@ pub const NO_LEAKED_MAP_TABLE: Property =
 
 pub const PROPERTIES: &[Property] = &[
     NO_STALE_MEMBER_NAME,
+    NO_CALL_OF_OLD_METHOD,
     NO_UNLOADED_CLASS,
     NO_FREED_METHOD,
     LISTS_KEEP_NOTHING_ALIVE,

@@ -1,14 +1,14 @@
 //! `redefineClassesCommon`: replacing a class's methods, and repointing the `MemberName`s.
 
 use vmrace_sim::sync::Side;
-use vmrace_sim::{Actor, StepResult, Tx, note, say};
+use vmrace_sim::{Actor, StepResult, Tx, ensure, note, say};
 
 use super::RedefinitionLock;
 use crate::openj9::heap::ObjectId;
 use crate::openj9::roster::Mutator;
 use crate::openj9::vm::Vm;
 use crate::protocol;
-use crate::workload::ClassId;
+use crate::workload::{ClassId, MethodId};
 
 protocol! {
     /// How a class is replaced.
@@ -33,6 +33,18 @@ protocol! {
         CompleteLists = "proposed-complete-lists",
         /// The lists hold strong global references. Upstream never had this.
         InventedStrongLists = "invented-strong-lists",
+        /// No collection clears the lists' references. Upstream never had this.
+        InventedUnclearedLists = "invented-uncleared-lists",
+    }
+}
+
+protocol! {
+    /// What a redefinition does with the compiled bodies of the old methods.
+    pub enum OldCode for "old_code", today Invalidated {
+        /// Calls still go to them. Upstream never had this.
+        InventedLeftInUse = "invented-left-in-use",
+        /// It invalidates them, so that the next call compiles the new method.
+        Invalidated = "invalidated",
     }
 }
 
@@ -109,7 +121,7 @@ impl Vm {
             false => self.walk_heap_for(tx, class)?,
         };
         self.replace_class(tx, class);
-        self.fix_member_names(tx, &affected);
+        self.fix_member_names(tx, &affected)?;
         classes.map_cache.flush_for_redefinition(tx, classes.loaders.loader_of(class));
         Ok(())
     }
@@ -117,6 +129,9 @@ impl Vm {
     fn replace_class(&self, tx: &mut Tx, class: ClassId) {
         let (classes, fix_up) = (&self.classes, self.classes.fix_up);
         tx.modify(classes.versions.at(class), |version| version.0 += 1);
+        for method in self.workload.names().methods_of(class) {
+            tx.set(self.code.is_outdated.at(method), true);
+        }
         if classes.redefinition == Redefinition::Fast {
             return;
         }
@@ -128,21 +143,41 @@ impl Vm {
         }
     }
 
-    fn fix_member_names(&self, tx: &mut Tx, affected: &[ObjectId]) {
-        let names = &self.classes.member_names;
+    fn fix_member_names(&self, tx: &mut Tx, affected: &[ObjectId]) -> StepResult {
+        let (names, no_freed_method) = (&self.classes.member_names, self.classes.no_freed_method);
         for &object in affected {
-            if let Some(old) = tx.get(names.targets.at(object)) {
-                let new = self.newest(tx, old.method);
-                note!(tx, "repoints {object} at version {}", new.version.0);
-                tx.set(names.targets.at(object), Some(new));
-                tx.reach(names.fixed_up);
-            }
+            let target = self.heap.find(tx, object).and(tx.get(names.targets.at(object)));
+            ensure!(
+                tx,
+                no_freed_method,
+                target.is_some(),
+                "{object} is listed, but has been freed"
+            );
+            let Some(old) = target else {
+                continue;
+            };
+            let is_loaded = self.classes.loaders.is_loaded(tx, self.class_of(old.method));
+            ensure!(tx, no_freed_method, is_loaded, "{object} names {old}, which is unloaded");
+            let new = self.newest(tx, old.method);
+            note!(tx, "repoints {object} at version {}", new.version.0);
+            tx.set(names.targets.at(object), Some(new));
+            tx.reach(names.fixed_up);
         }
+        Ok(())
+    }
+
+    /// A call has ended up in a version of `method` that has been replaced.
+    pub fn run_old_version(&self, tx: &Tx, method: MethodId) -> StepResult {
+        let property = self.classes.no_call_of_old_method.expect("only `redefine` replaces one");
+        tx.fail(property, format_args!("a call runs an old version of {method}"))
     }
 
     /// `jitClassesRedefined`.
     fn notify_jit(&self, tx: &mut Tx, class: ClassId) {
         self.classes.compilations.interrupt_all(tx);
+        if self.classes.old_code == OldCode::InventedLeftInUse {
+            return;
+        }
         for method in self.workload.names().methods_of(class) {
             self.code.invalidate(tx, method);
         }

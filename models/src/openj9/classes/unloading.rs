@@ -152,10 +152,10 @@ impl Vm {
 /// The property, which ranges over every stack and handle, and not over any mark.
 impl Vm {
     pub(super) fn declare_unloading_properties(self: &Arc<Self>, model: &mut ModelBuilder) {
-        let no_unloaded_class = model.property(NO_UNLOADED_CLASS.name);
         if self.classes.loaders.transient().next().is_none() {
             return;
         }
+        let no_unloaded_class = model.property(NO_UNLOADED_CLASS.name);
         for stack in self.stacks.frames.ids() {
             let vm = Arc::clone(self);
             model.invariant(no_unloaded_class, move |view| vm.check_frames(view, stack));

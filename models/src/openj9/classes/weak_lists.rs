@@ -12,13 +12,13 @@ use vmrace_sim::{Actor, Cell, Cells, Counter, IdSet, ModelBuilder, Tx, Witness, 
 
 use super::MemberNameFixUp;
 use super::properties::{DEAD_NODES_BOUNDED, LISTS_KEEP_NOTHING_ALIVE};
-use crate::openj9::Collector;
 use crate::openj9::gc::Tracer;
 use crate::openj9::heap::ObjectId;
+use crate::openj9::operations::Op;
 use crate::openj9::vm::Vm;
 use crate::protocol;
 use crate::runtime::Revisions;
-use crate::workload::ClassId;
+use crate::workload::{ClassId, CoreOp};
 
 protocol! {
     /// What becomes of the list node of a dead `MemberName`.
@@ -165,6 +165,9 @@ impl Vm {
     }
 
     pub(super) fn clear_weak_references(&self, tx: &mut Tx, tracer: Tracer) {
+        if self.classes.fix_up == MemberNameFixUp::InventedUnclearedLists {
+            return;
+        }
         let weak = &self.classes.lists;
         let leaves_node = weak.dead != DeadMemberNames::Ignored;
         for list in weak.lists.ids().map(|class| weak.lists.at(class)) {
@@ -182,7 +185,7 @@ impl Vm {
 
     /// Only marking that is all in one pause is sure to leave no garbage floating.
     pub(super) fn look_for_needless_survivors(&self, tx: &mut Tx) {
-        if self.gc.collector.marks_concurrently() || self.gc.collector == Collector::Metronome {
+        if !self.gc.collector.marks_in_one_pause() {
             return;
         }
         let (names, weak) = (&self.classes.member_names, &self.classes.lists);
@@ -227,17 +230,22 @@ impl Vm {
     }
 
     pub(super) fn declare_list_properties(&self, model: &mut ModelBuilder) {
-        let keep_nothing_alive = model.property(LISTS_KEEP_NOTHING_ALIVE.name);
-        let bounded = model.property(DEAD_NODES_BOUNDED.name);
+        if !self.workload.uses(|op| matches!(op, Op::Core(CoreOp::Resolve { .. }))) {
+            return;
+        }
         let weak = &self.classes.lists;
         let (lists, most_referents, kept) = (weak.lists, weak.most_referents, weak.kept_needlessly);
-        model.invariant(keep_nothing_alive, move |view| match view.get(kept) {
-            Some(object) => Err(format!("{object} is unreachable, but survived a collection")),
-            None => Ok(()),
-        });
+        if self.gc.collector.marks_in_one_pause() {
+            let keep_nothing_alive = model.property(LISTS_KEEP_NOTHING_ALIVE.name);
+            model.invariant(keep_nothing_alive, move |view| match view.get(kept) {
+                Some(object) => Err(format!("{object} is unreachable, but survived a collection")),
+                None => Ok(()),
+            });
+        }
         if weak.dead == DeadMemberNames::Ignored {
             return;
         }
+        let bounded = model.property(DEAD_NODES_BOUNDED.name);
         // One listful may have spent its marks before its references were cleared, and another
         // may be registered before the next mark.
         for class in lists.ids() {

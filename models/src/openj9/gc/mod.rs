@@ -54,6 +54,10 @@ impl Collector {
         matches!(self, Self::ConcurrentScavenge | Self::Concurrent)
     }
 
+    pub(super) fn marks_in_one_pause(self) -> bool {
+        matches!(self, Self::Gencon | Self::ConcurrentScavenge)
+    }
+
     /// Whether it scans stacks while mutators run.
     pub(super) fn is_concurrent(self) -> bool {
         self.marks_concurrently() || self.scavenges_concurrently()
@@ -173,10 +177,9 @@ impl Vm {
     }
 
     pub fn declare_collector_properties(self: &Arc<Self>, model: &mut ModelBuilder) {
-        let no_scan_of_running_stack = model.property(NO_SCAN_OF_RUNNING_STACK.name);
-        let collection_ends = model.property(COLLECTION_ENDS.name);
         let (running, walkers) = (self.stacks.running, self.gc.walkers);
-        if self.gc.collector.is_concurrent() {
+        if self.gc.collector.is_concurrent() && self.roster.continuations().len() > 0 {
+            let no_scan_of_running_stack = model.property(NO_SCAN_OF_RUNNING_STACK.name);
             for thread in self.roster.vm_threads() {
                 model.invariant(no_scan_of_running_stack, move |view| {
                     let stack = view.get(running.at(thread));
@@ -188,6 +191,7 @@ impl Vm {
             }
         }
         if self.gc.collector == Collector::Metronome {
+            let collection_ends = model.property(COLLECTION_ENDS.name);
             let is_cycle_on = self.gc.is_cycle_on;
             model.leads_to(collection_ends, "the cycle never ends", move |view| {
                 Obligation::pending_if(view.get(is_cycle_on))

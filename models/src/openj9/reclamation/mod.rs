@@ -133,15 +133,14 @@ impl Vm {
         }
     }
 
-    /// Nothing is owed by a workload that stops collecting.
+    /// Nothing is owed by a workload that may stop collecting.
     pub fn declare_reclamation_properties(self: &Arc<Self>, model: &mut ModelBuilder) {
-        let reclaimed = model.property(FAINT_BODY_RECLAIMED.name);
-        let collections = (self.workload).most_runs(|op| matches!(op, Op::Core(CoreOp::Gc(_))));
-        if collections.is_some() {
+        let collects = |op: &Op| matches!(op, Op::Core(CoreOp::Gc(_)));
+        if !self.workload.groups().iter().any(|group| group.script.always_repeats(collects)) {
             return;
         }
         for body in self.code.addresses() {
-            let vm = Arc::clone(self);
+            let (vm, reclaimed) = (Arc::clone(self), model.property(FAINT_BODY_RECLAIMED.name));
             let name = model.name(body);
             let failure = format!("the faint body at {name} has no frames, and is never reclaimed");
             model.leads_to(reclaimed, failure, move |view| {
