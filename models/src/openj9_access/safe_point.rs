@@ -13,7 +13,7 @@ impl Vm {
     /// `acquireSafePointVMAccess`. It returns holding the thread list mutex.
     pub async fn acquire_safe_point(&self, me: &mut Actor, current: VmThread) {
         // Exclusive requests under the safe point then merely nest.
-        current.exclusive_count.store(me, 1).await;
+        set_exclusive_count(me, current, 1).await;
         self.release_access(me, current).await;
         self.become_requester(me).await;
         me.call(async |me| {
@@ -50,7 +50,7 @@ impl Vm {
             .fair()
             .await;
         }
-        current.exclusive_count.store(me, 0).await;
+        set_exclusive_count(me, current, 0).await;
         me.atomic("ends the safe point", |tx| {
             self.exclusive_mutex.lock(tx)?;
             tx.set(self.safe_point.state, RequestState::None);
@@ -139,4 +139,12 @@ impl Vm {
         .fair()
         .await;
     }
+}
+
+async fn set_exclusive_count(me: &mut Actor, current: VmThread, count: u8) {
+    me.ghost("sets its exclusiveCount", |tx| {
+        tx.set(current.exclusive_count, count);
+        Ok(())
+    })
+    .await;
 }

@@ -39,6 +39,7 @@ pub(super) struct VmThread {
     /// `publicFlagsMutex`.
     pub mutex: Monitor,
     pub in_native: Cell<bool>,
+    /// Only its own thread touches it, so it is a ghost cell, which no store buffer delays.
     pub exclusive_count: Cell<u8>,
     pub inspection_suspend_count: Cell<u32>,
 }
@@ -144,7 +145,7 @@ impl Ring {
             flags: model.cells("publicFlags", |_| BTreeSet::from([Flag::VmAccess])),
             mutexes: Monitors::new(model, "publicFlagsMutex"),
             in_native: model.cells("inNative", |_| false),
-            exclusive_counts: model.cells("exclusiveCount", |_| 0),
+            exclusive_counts: model.ghost_cells("exclusiveCount", |_| 0),
             inspection_suspend_counts: model.cells("inspectionSuspendCount", |_| 0),
         }
     }
