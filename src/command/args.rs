@@ -5,7 +5,7 @@ use crate::scenario::{Engine, Memory, Overrides};
 use crate::search::Search;
 use clap::{Args, Parser, Subcommand, ValueHint, value_parser};
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 const JOBS_MAX: i64 = 1024;
@@ -121,13 +121,7 @@ pub struct Budgets {
     /// Time for each search, such as 90s or 10m
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     max_time: Option<Duration>,
-    /// Memory for the checker, such as 500MB or 4GiB [default: two thirds of what is free]
-    #[arg(long, value_name = "SIZE", value_parser = |size: &str| parse_size::parse_size(size))]
-    max_memory: Option<u64>,
-    /// States for the checker
-    #[arg(long, value_name = "N")]
-    max_states: Option<u64>,
-    /// Steps for each sampled run [default: 10000000]
+    /// Steps for each sampled run [default: 10000000, or 10000 for a `forever` without `steps`]
     #[arg(long, value_name = "N")]
     max_steps: Option<u64>,
 }
@@ -138,13 +132,47 @@ impl Budgets {
         let mut search = Search::new(engine);
         let jobs = self.jobs.and_then(|jobs| NonZeroUsize::new(jobs.into()));
         search.jobs = jobs.unwrap_or(search.jobs);
-        search.steps_max = self.max_steps.unwrap_or(search.steps_max);
+        search.steps_max = self.max_steps;
         search.budget.time = self.max_time;
-        search.budget.memory = self.max_memory;
-        search.budget.states = self.max_states;
         search.budget.interrupt = catch_interrupt()?;
         Ok(search)
     }
+}
+
+/// What an exhaustive search may use. Sampling stores no states.
+#[derive(Args)]
+#[command(next_help_heading = "Budgets (running out is `incomplete`)")]
+pub struct CheckerBudgets {
+    #[command(flatten)]
+    common: Budgets,
+    /// Memory for the checker, such as 500MB or 4GiB [default: two thirds of what is free]
+    #[arg(long, value_name = "SIZE", value_parser = |size: &str| parse_size::parse_size(size))]
+    max_memory: Option<u64>,
+    /// States for the checker
+    #[arg(long, value_name = "N")]
+    max_states: Option<u64>,
+}
+
+impl CheckerBudgets {
+    /// As [`Budgets::search`].
+    pub fn search(&self, engine: Engine) -> anyhow::Result<Search> {
+        let mut search = self.common.search(engine)?;
+        search.budget.memory = self.max_memory;
+        search.budget.states = self.max_states;
+        Ok(search)
+    }
+}
+
+pub fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|it| it.eq_ignore_ascii_case(extension))
+}
+
+/// Where a report may go. A slip of the shell's completion must not replace a recording or a
+/// scenario, so such a name is refused with `advice`.
+pub fn report_path(text: &str, advice: &'static str) -> Result<PathBuf, &'static str> {
+    let path = PathBuf::from(text);
+    let is_input = has_extension(&path, "json") || has_extension(&path, "toml");
+    (!is_input).then_some(path).ok_or(advice)
 }
 
 pub fn assignment(text: &str) -> Result<(String, String), &'static str> {

@@ -1,6 +1,6 @@
 //! `vmrace corpus`: the table of upstream bugs, measured afresh.
 
-use super::args::{Budgets, Selection};
+use super::args::{CheckerBudgets, Selection};
 use super::plan::{Entry, Plan};
 use crate::BadInput;
 use crate::output::{printable, progress, say, text};
@@ -23,7 +23,7 @@ pub struct Arguments {
     #[arg(long, value_name = "N", default_value = "10000", value_parser = value_parser!(u64).range(1..))]
     runs: u64,
     #[command(flatten)]
-    budgets: Budgets,
+    budgets: CheckerBudgets,
 }
 
 pub fn corpus(arguments: &Arguments, catalog: &Catalog) -> anyhow::Result<Status> {
@@ -76,7 +76,8 @@ fn preamble(runs: u64) -> String {
         "# The corpus of upstream bugs\n\n\
          `vmrace corpus scenarios > docs/corpus.md` writes this page. Each row is a case that fails before a fix.\n\n\
          - **Steps**: the length of a shortest counterexample, from `check --no-reduction`.\n\
-         - **States**: how many verify the same workload after the fix.\n\
+         - **States**: how many verify the same workload after the fix. \
+         A `proposed-…` revision beside the number is not upstream's: the fix is verified only together with it.\n\
          - **Random** and **PCT**: how many of {runs} seeds break the property under that strategy.\n\n\
          | Bug | Case | Property | Steps | States | Random | PCT |\n\
          |---|---|---|--:|--:|--:|--:|"
@@ -100,7 +101,7 @@ impl Table<'_> {
             escape(before.name.as_deref().unwrap_or_default()),
             format!("`{}`", before.expect),
             self.figure(entry, &unreduced, before, length)?,
-            self.figure(entry, &reduced, after, |it| it.report.states)?,
+            self.figure(entry, &reduced, after, |it| it.report.states)? + &proposals(after),
             self.hits(before, &model, Strategy::Random),
             self.hits(before, &model, Strategy::Pct),
         ])
@@ -144,6 +145,13 @@ impl Table<'_> {
         }
         HumanCount(hits).to_string()
     }
+}
+
+/// The revisions of `case` that upstream never had, as words to follow a figure.
+fn proposals(case: &Case) -> String {
+    let proposed = case.revisions.iter().filter(|(_, name)| name.starts_with("proposed-"));
+    let proposed: Vec<_> = proposed.map(|(key, name)| format!("`{key}={name}`")).collect();
+    if proposed.is_empty() { String::new() } else { format!(" with {}", proposed.join(", ")) }
 }
 
 fn link(bug: &Bug) -> String {

@@ -1,7 +1,8 @@
 //! Turning a counterexample into what the user is shown.
 
+use super::args::has_extension;
 use crate::BadInput;
-use crate::output::{ASIDE, DOUBTFUL, printable};
+use crate::output::{ASIDE, DOUBTFUL};
 use crate::recording::{Recording, write_atomically};
 use crate::scenario::Scenario;
 use crate::search::Search;
@@ -50,6 +51,12 @@ impl Arguments {
     pub fn saves(&self) -> bool {
         self.save_scenario.is_some()
     }
+
+    /// Writes the workload of `failure` as a scenario, if that was asked for.
+    pub fn save(&self, failure: &Recording, catalog: &Catalog) -> anyhow::Result<Option<PathBuf>> {
+        let Some(wanted) = &self.save_scenario else { return Ok(None) };
+        save(&regression(failure, catalog).map_err(BadInput::from)?, wanted).map(Some)
+    }
 }
 
 /// A failure, ready to show.
@@ -68,15 +75,11 @@ pub fn explain(
     catalog: &Catalog,
 ) -> anyhow::Result<Explanation> {
     let shrinks = arguments.shrink || (search.engine.samples() && !arguments.no_shrink);
-    let shrunk = shrinks.then(|| shrink(found, catalog, &search.budget.interrupt));
+    let shrunk = shrinks.then(|| shrink(found, catalog, &search.budget));
     let shrunk = shrunk.transpose().map_err(BadInput::from)?;
     let recording = shrunk.as_ref().map_or(found, |it| &it.recording).clone();
     let mut story = story::tell_in(arguments.telling.detail(), &recording.trace);
     story.extend(shrunk.map(|shrunk| comparison(found, &shrunk)));
-    if let Some(wanted) = &arguments.save_scenario {
-        let path = save(&regression(&recording, catalog).map_err(BadInput::from)?, wanted)?;
-        story += &format!("Saved as a scenario in {}\n", printable(&path.to_string_lossy()));
-    }
     Ok(Explanation { recording, story })
 }
 
@@ -116,6 +119,5 @@ fn save(scenario: &Scenario, wanted: &Path) -> anyhow::Result<PathBuf> {
 
 fn scenario_path(text: &str) -> Result<PathBuf, &'static str> {
     let path = PathBuf::from(text);
-    let is_toml = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("toml"));
-    is_toml.then_some(path).ok_or("a scenario is called NAME.toml")
+    has_extension(&path, "toml").then_some(path).ok_or("a scenario is called NAME.toml")
 }

@@ -1,6 +1,6 @@
 //! `vmrace mutate`.
 
-use super::args::{Budgets, Selection};
+use super::args::{CheckerBudgets, Selection};
 use super::plan::{Entry, Plan};
 use crate::BadInput;
 use crate::output::{DOUBTFUL, GOOD, HEADING, counted, json, printable, progress, say, text};
@@ -31,7 +31,7 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    budgets: Budgets,
+    budgets: CheckerBudgets,
 }
 
 pub fn mutate(arguments: &Arguments, catalog: &Catalog) -> anyhow::Result<Status> {

@@ -46,32 +46,37 @@ impl Plan {
         catalog: &Catalog,
     ) -> Result<Self, BadInput> {
         let mut plan = Self { entries: Vec::new(), refused: Vec::new() };
+        let mut labels = Vec::new();
         for found in find(&selection.paths) {
+            labels.push(found.label.clone());
             plan.admit(found.label.clone(), entry(found, overrides, catalog));
         }
-        if !selection.case.is_empty() && !plan.entries.is_empty() {
-            plan.select(&selection.case)?;
-        }
-        // Only now, since an override may suit the chosen cases and not the others.
-        for entry in std::mem::take(&mut plan.entries) {
+        // Select first, since an override may suit the chosen cases and not the others.
+        let selected = plan.select(&selection.case).map(|()| plan.try_building(catalog));
+        plan.refused.sort_by_cached_key(|(label, _)| labels.iter().position(|it| it == label));
+        plan.refused.iter().for_each(|(_, error)| super::complain(error));
+        selected.map(|()| plan)
+    }
+
+    fn try_building(&mut self, catalog: &Catalog) {
+        for entry in std::mem::take(&mut self.entries) {
             let built =
                 entry.cases.iter().try_for_each(|case| entry.build(case, catalog).map(drop));
-            plan.admit(entry.file.label().to_owned(), built.map(|()| entry));
+            self.admit(entry.file.label().to_owned(), built.map(|()| entry));
         }
-        Ok(plan)
     }
 
     fn admit(&mut self, label: String, entry: Result<Entry, BadInput>) {
         match entry {
             Ok(entry) => self.entries.push(entry),
-            Err(error) => {
-                super::complain(&error);
-                self.refused.push((label, error));
-            }
+            Err(error) => self.refused.push((label, error)),
         }
     }
 
     fn select(&mut self, names: &[String]) -> Result<(), BadInput> {
+        if names.is_empty() || self.entries.is_empty() {
+            return Ok(());
+        }
         let mut known: Vec<String> = self.cases().filter_map(|case| case.name.clone()).collect();
         known.sort();
         known.dedup();

@@ -1,5 +1,6 @@
 //! Where the recordings of `check` and `run` go.
 
+use super::args::has_extension;
 use super::plan::{Entry, Plan};
 use crate::BadInput;
 use crate::output::DOUBTFUL;
@@ -42,7 +43,7 @@ impl<'a> Recorder<'a> {
             if file.is_dir() {
                 return Err(BadInput::new("--record names a folder").help("use --record-dir"));
             }
-            if file.extension().is_some_and(|it| it.eq_ignore_ascii_case("toml")) {
+            if has_extension(file, "toml") {
                 let error = BadInput::new("--record names a scenario file");
                 return Err(error.help("a recording is JSON: call it NAME.recording.json"));
             }

@@ -1,5 +1,6 @@
 //! `vmrace replay`.
 
+use super::args::report_path;
 use super::explain::Telling;
 use crate::output::{BAD, GOOD, HEADING, json, printable, say};
 use crate::recording::{Divergence, Recording, Replay, write_atomically};
@@ -58,12 +59,8 @@ pub fn replay(arguments: &Arguments, catalog: &Catalog) -> anyhow::Result<Status
     Ok(if replay.divergence.is_none() { Status::AsExpected } else { Status::NotAsExpected })
 }
 
-/// A slip of the shell's completion must not replace a recording or a scenario.
 fn page_path(text: &str) -> Result<PathBuf, &'static str> {
-    let path = PathBuf::from(text);
-    let has_extension = |name| path.extension().is_some_and(|it| it.eq_ignore_ascii_case(name));
-    let is_input = has_extension("json") || has_extension("toml");
-    (!is_input).then_some(path).ok_or("a page is called NAME.html")
+    report_path(text, "a page is called NAME.html")
 }
 
 fn show(arguments: &Arguments, recording: &Recording, trace: &Trace) -> anyhow::Result<()> {

@@ -47,6 +47,7 @@ impl<'a> Line<'a> {
     pub fn new(scenario: &'a str, outcome: &'a Outcome, missed: Option<&[(Site, &str)]>) -> Self {
         let (case, report) = (&outcome.case, &outcome.report);
         let first = outcome.failures.first().map(|failure| &failure.recording);
+        let first = first.filter(|_| report.verdict.broken_property().is_some());
         // What a search has seen by its first violation depends on how its threads raced.
         let findings = first.is_none().then_some(&report.findings);
         let step = |&(site, label): &(Site, &str)| format!("{} {label}", text::site(site));

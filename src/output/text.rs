@@ -56,10 +56,12 @@ fn work(preposition: &str, report: &Report) -> String {
 
 /// The engine's remarks, and what to try if it gave up.
 pub fn remarks(outcome: &Outcome) -> Vec<String> {
+    let case = &outcome.case;
     let advice = match outcome.report.verdict {
-        Verdict::Incomplete(GaveUp::Steps(_)) => {
-            Some("give an endless workload `steps = N`, or raise --max-steps")
+        Verdict::Incomplete(GaveUp::Steps(_)) if case.is_endless() && case.steps.is_none() => {
+            Some("a workload with `forever` has no end: give it `steps = N`, or pass --steps")
         }
+        Verdict::Incomplete(GaveUp::Steps(_)) => Some("raise --max-steps"),
         Verdict::Incomplete(GaveUp::Memory) => {
             Some("use fewer threads, raise --max-memory, or sample with `run`")
         }

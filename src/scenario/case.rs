@@ -88,6 +88,8 @@ pub struct Case {
     pub steps: Option<u64>,
     /// Only the built model knows its witnesses, so a mistake in `reach` shows late.
     pub(super) reach_place: Location,
+    /// Likewise for the properties that the workload gives something to check.
+    pub(super) check_place: Location,
 }
 
 impl Case {
@@ -103,10 +105,16 @@ impl Case {
         scripts.flatten().any(Statement::is_endless)
     }
 
+    /// Whether `property` counts.
+    pub fn checks(&self, property: &str) -> bool {
+        self.check.as_ref().is_none_or(|check| check.iter().any(|it| it == property))
+    }
+
     /// The model that the engines run.
     ///
     /// # Errors
-    /// If the runtime refuses the workload, or the model lacks a witness that `reach` names.
+    /// If the runtime refuses the workload, the model lacks a witness that `reach` names, or the
+    /// case should pass and the model has none of the properties in `check`.
     pub fn build(&self, catalog: &Catalog) -> Result<Model, InputError> {
         let mut builder = ModelBuilder::with_memory(self.memory.into());
         (catalog.find(&self.model)?).build(&self.threads, &self.revisions, &mut builder)?;
@@ -115,10 +123,16 @@ impl Case {
             look_up("witness", witness, model.witnesses(), |known| known)
                 .map_err(|error| error.at(self.reach_place.join(index)))?;
         }
-        Ok(match &self.check {
-            Some(check) => model.checking(|name| check.iter().any(|it| it == name)),
-            None => model,
-        })
+        let Some(check) = &self.check else { return Ok(model) };
+        if self.expect == Expectation::Pass && !model.properties().iter().any(|it| self.checks(it))
+        {
+            let idle = check.join("` and `");
+            let error =
+                format!("this workload gives `{idle}` nothing to check, so nothing could fail");
+            let help = format!("its properties are `{}`", model.properties().join("`, `"));
+            return Err(InputError::new(error).help(help).at(self.check_place.clone()));
+        }
+        Ok(model.checking(|name| self.checks(name)))
     }
 
     /// A scenario that has only this case, and that no change of a default would change.

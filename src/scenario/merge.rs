@@ -92,6 +92,7 @@ impl Merge<'_> {
             expect,
             check,
             reach_place: written!(self, reach).1,
+            check_place: written!(self, check).1,
         })
     }
 

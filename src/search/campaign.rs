@@ -151,8 +151,10 @@ impl Campaign<'_> {
         let is_late = totals.timed_out && !(in_time && totals.runs > 0);
         let gave_up = totals.gave_up.map(|(_, reason)| reason).or(is_late.then_some(GaveUp::Time));
         let verdict = match (found.first(), gave_up) {
-            (Some(first), _) => first.verdict.clone(),
-            (None, Some(reason)) => Verdict::Incomplete(reason),
+            (Some(first), _) if !is_expected(first) => first.verdict.clone(),
+            // The seeds that were not finished might have held a surprise.
+            (_, Some(reason)) => Verdict::Incomplete(reason),
+            (Some(first), None) => first.verdict.clone(),
             (None, None) => Verdict::NoViolation,
         };
         let mut report = Report::new(verdict);

@@ -17,6 +17,9 @@ use std::thread::available_parallelism;
 use vmrace_sim::Model;
 use vmrace_sim::engine::{self, Budget, LoomSearch, Report, Sampling, Seed, StepBound, Verdict};
 
+/// A run of a `forever` without `steps` cannot pass, so it gets only a brief chance to fail.
+const ENDLESS_STEPS_MAX: u64 = 10_000;
+
 /// An engine, and how to use it.
 #[derive(Clone)]
 pub struct Search {
@@ -30,8 +33,8 @@ pub struct Search {
     pub symmetry: bool,
     /// A bound on loom's preemptions, under which a pass is no proof.
     pub preemptions: Option<usize>,
-    /// The length at which a sampled run that should have ended is given up.
-    pub steps_max: u64,
+    /// The length at which a sampled run that should have ended is given up, if not the default.
+    pub steps_max: Option<u64>,
     /// Whether to collect the steps and protections that are reached.
     pub coverage: bool,
     /// When to give up on a case.
@@ -47,7 +50,7 @@ impl Search {
             reduction: true,
             symmetry: true,
             preemptions: None,
-            steps_max: Sampling::default().bound.steps(),
+            steps_max: None,
             coverage: false,
             budget: Budget::default(),
         }
@@ -85,13 +88,17 @@ impl Search {
     }
 
     pub(crate) fn sampling(&self, case: &Case) -> Sampling {
+        let steps_max = self.steps_max.unwrap_or_else(|| match case.steps {
+            None if case.is_endless() => ENDLESS_STEPS_MAX,
+            _ => Sampling::default().bound.steps(),
+        });
         Sampling {
             first_seed: Seed(case.seed),
             runs: case.runs,
             strategy: case.strategy.into(),
             bound: match case.steps {
-                Some(steps) if steps <= self.steps_max => StepBound::Asked(steps),
-                _ => StepBound::Budget(self.steps_max),
+                Some(steps) if steps <= steps_max => StepBound::Asked(steps),
+                _ => StepBound::Budget(steps_max),
             },
             jobs: self.jobs,
             coverage: self.coverage,

@@ -4,8 +4,8 @@ use crate::recording::Recording;
 use crate::scenario::{Case, Engine, Expectation};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use vmrace_sim::Model;
 use vmrace_sim::engine::{Report, Verdict};
+use vmrace_sim::{DEADLOCK, Model};
 
 /// How a case or a command ended. Of several, the greatest counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -57,7 +57,7 @@ pub struct Outcome {
     pub engine: Engine,
     /// The engine's answer.
     pub report: Report,
-    /// The verdict's counterexample, then the other causes that a campaign found.
+    /// The verdict's counterexample, if it has one, then the other causes that a campaign found.
     pub failures: Vec<Failure>,
     /// The model's witnesses that no step reached.
     pub unreached: Vec<String>,
@@ -76,7 +76,13 @@ impl Outcome {
         report.remarks.extend(remarks);
         let mut unreached = model.witnesses().to_vec();
         unreached.retain(|witness| !report.findings.witnesses.contains(witness));
-        Self { case: case.clone(), engine, report, failures, unreached }
+        let mut outcome = Self { case: case.clone(), engine, report, failures, unreached };
+        if outcome.passed() && case.is_endless() && case.checks(DEADLOCK) {
+            let remark =
+                "a thread that keeps stepping in a `forever` hides a stuck one from `deadlock`";
+            outcome.report.remarks.push(remark.to_owned());
+        }
+        outcome
     }
 
     /// Whether the search ran to its end without a violation.

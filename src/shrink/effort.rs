@@ -1,7 +1,9 @@
 //! The bound on shrinking. Its unit is about the work of one simulated step.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
+use std::time::Instant;
 use vmrace_sim::Model;
+use vmrace_sim::engine::Budget;
 
 /// For all smaller workloads together.
 pub const WORKLOAD: u64 = 40_000_000;
@@ -18,12 +20,13 @@ pub const STATE: u64 = 20;
 pub struct Effort<'a> {
     most: u64,
     spent: u64,
-    interrupt: &'a AtomicBool,
+    budget: &'a Budget,
+    started: Instant,
 }
 
 impl<'a> Effort<'a> {
-    pub fn new(most: u64, interrupt: &'a AtomicBool) -> Self {
-        Self { most, spent: 0, interrupt }
+    pub fn new(most: u64, budget: &'a Budget, started: Instant) -> Self {
+        Self { most, spent: 0, budget, started }
     }
 
     pub fn spend(&mut self, amount: u64) {
@@ -35,7 +38,9 @@ impl<'a> Effort<'a> {
     }
 
     pub fn is_left(&self) -> bool {
-        self.spent < self.most && !self.interrupt.load(Ordering::Relaxed)
+        self.spent < self.most
+            && self.budget.time.is_none_or(|time| self.started.elapsed() < time)
+            && !self.budget.interrupt.load(Ordering::Relaxed)
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! The workload is made smaller one edit at a time, and an edit stays if the same failure can be
 //! found again. Then the schedule is tidied in the same way. The result is a local minimum. It
-//! depends only on the recording, since effort is counted in steps and never in seconds.
+//! depends only on the recording, since effort is counted in steps, unless a time budget runs out.
 
 mod edits;
 mod effort;
@@ -19,9 +19,10 @@ use crate::recording::Recording;
 use crate::scenario::{Case, Overrides};
 use effort::Effort;
 use hunt::{Failure, Hunt};
-use std::sync::atomic::AtomicBool;
+use std::time::Instant;
 use vmrace_models::runtime::{Catalog, InputError};
 use vmrace_models::workload::ThreadGroup;
+use vmrace_sim::engine::Budget;
 
 /// What has come of shrinking.
 #[derive(Clone, Debug)]
@@ -32,21 +33,19 @@ pub struct Shrunk {
     pub is_finished: bool,
 }
 
-/// A failure like `found`, and no larger. Setting `interrupt` ends the work with the best so far.
+/// A failure like `found`, and no larger. The time and the interrupt of `budget` end the work
+/// with the best so far.
 ///
 /// # Errors
 /// If `catalog` cannot build the scenario of `found`.
-pub fn shrink(
-    found: &Recording,
-    catalog: &Catalog,
-    interrupt: &AtomicBool,
-) -> Result<Shrunk, InputError> {
+pub fn shrink(found: &Recording, catalog: &Catalog, budget: &Budget) -> Result<Shrunk, InputError> {
+    let started = Instant::now();
     let case = case_of(found, catalog)?;
     let model = case.build(catalog)?;
-    let mut hunt = Hunt { catalog, effort: Effort::new(effort::WORKLOAD, interrupt) };
+    let mut hunt = Hunt { catalog, effort: Effort::new(effort::WORKLOAD, budget, started) };
     let original = hunt.adopt(case, model, found.clone());
     let smallest = shrink_workload(original, &mut hunt);
-    let mut effort = Effort::new(effort::SCHEDULE, interrupt);
+    let mut effort = Effort::new(effort::SCHEDULE, budget, started);
     let mut recording = turns::tidy(smallest, &mut effort).recording;
     recording.seed = found.seed;
     Ok(Shrunk { recording, is_finished: hunt.effort.is_left() && effort.is_left() })

@@ -57,7 +57,7 @@ fn failing_seed(case: &Case, model: &Model, failure: &Recording) -> Option<u64> 
     }
     let length = case.steps.unwrap_or(0).max(failure.schedule.decisions.len() as u64);
     let mut case = case.clone();
-    case.runs = (SEEKING_STEPS / (length + super::effort::restart(model) + 1)).max(1);
+    case.runs = (SEEKING_STEPS / length.saturating_add(super::effort::restart(model) + 1)).max(1);
     let search = Search { jobs: NonZeroUsize::MIN, ..Search::new(Engine::Run) };
     match search.report(&case, model).verdict {
         Verdict::Violation(found) if found.property == failure.property() => Some(found.seed?.0),

@@ -129,7 +129,7 @@ fn parts(
             told.insert(it.on);
         }
     }
-    let meetings = racing.iter().filter(|it| !is_store_buffer(&it.cell));
+    let meetings = racing.iter().filter(|it| !is_store_buffer(it.cell));
     let meeting: BTreeSet<usize> = meetings.flat_map(|it| [it.on, it.step]).collect();
     let part = |step: usize| {
         // A shrunk schedule switches threads only where the failure needs it to.

@@ -79,6 +79,9 @@ fn each_mistake_on_the_command_line_is_named() {
         ("check race.toml fixed.toml --record r.json", "--record is for one scenario"),
         ("check race.toml --record race.toml", "--record names a scenario file"),
         ("check race.toml --record race.toml/r.json", "cannot write race.toml/r.json"),
+        ("check race.toml --junit race.toml", "a JUnit report is called NAME.xml"),
+        ("run race.toml --max-states 9", "unexpected argument '--max-states'"),
+        ("run race.toml --max-memory 1GB", "unexpected argument '--max-memory'"),
         ("run race.toml --runs 0", "--runs"),
         ("run race.toml --shard 0/4", "with I from 1 to N"),
         ("replay race.toml", "this is not a recording"),
@@ -88,4 +91,20 @@ fn each_mistake_on_the_command_line_is_named() {
     ] {
         sandbox.vmrace(command).exits(2).complains(message);
     }
+}
+
+#[test]
+fn mistakes_come_in_the_order_of_the_paths() {
+    let sandbox = Sandbox::new();
+    sandbox.write("bad.toml", RACE.replace("gc global", "gc full"));
+    let err = sandbox.vmrace("check bad.toml missing.toml").exits(2).err;
+    assert!(err.find("bad.toml").unwrap() < err.find("missing.toml").unwrap(), "{err}");
+}
+
+#[test]
+fn an_override_need_suit_only_the_chosen_cases() {
+    let sandbox = Sandbox::new();
+    let command = "run shipped:openj9/random-workload --set reclamation=threads-only --runs 1 --no-shrink --json";
+    sandbox.vmrace(command).exits(2);
+    assert_eq!(sandbox.vmrace(&format!("{command} --case gencon")).line()["case"], "gencon");
 }

@@ -1,6 +1,7 @@
 //! Campaigns and shards.
 
 use crate::sandbox::{RACE, Sandbox};
+use serde_json::Value;
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Child, Command, Stdio};
@@ -44,6 +45,20 @@ fn a_surprise_decides_the_verdict_even_beside_an_expected_violation() {
     assert_eq!(failures.iter().map(|it| it["count"].as_u64().unwrap()).sum::<u64>(), 300);
 }
 
+#[test]
+fn a_campaign_that_gives_up_is_incomplete_unless_it_has_found_a_surprise() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "long.toml",
+        RACE.replace("\"gc global\"", "'gc global', { forever = ['call B.n', 'return'] }"),
+    );
+    let command = "run long.toml --keep-going --runs 300 --max-steps 200 --no-shrink --json";
+    let line = sandbox.vmrace(command).exits(3).line();
+    assert_eq!(line["reason"], "a run was still going after 200 steps");
+    assert_eq!(line["failures"][0]["property"], "no-freed-frame");
+    sandbox.vmrace(&format!("{command} --expect pass")).exits(1);
+}
+
 /// A campaign that has just announced its first recording, and that recording.
 fn under_way(sandbox: &Sandbox, files: &str) -> (Child, String) {
     let mut command = sandbox.command(&format!("run {files} --for 10m --jobs 1 --json"));
@@ -71,7 +86,7 @@ fn an_interrupt_keeps_what_was_found_and_leaves_the_rest_incomplete() {
     let mut out = String::new();
     child.stdout.take().unwrap().read_to_string(&mut out).unwrap();
     assert_eq!(child.wait().unwrap().code(), Some(3));
-    let verdict =
-        |line| serde_json::from_str::<serde_json::Value>(line).unwrap()["verdict"].clone();
-    assert_eq!(out.lines().map(verdict).collect::<Vec<_>>(), ["violation", "incomplete"]);
+    let lines: Vec<Value> = out.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!([&lines[0]["verdict"], &lines[1]["verdict"]], ["incomplete"; 2]);
+    assert_eq!(lines[0]["failures"][0]["property"], "no-freed-frame");
 }

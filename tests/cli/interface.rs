@@ -140,3 +140,9 @@ fn the_corpus_table_agrees_with_check_and_run() {
         r"| J9 \| \<1\> | before | `no-freed-frame` | {steps} | {states} | {random} | {pct} |"
     ));
 }
+
+#[test]
+fn the_corpus_table_says_when_a_fix_is_verified_only_with_a_proposal() {
+    let ran = Sandbox::new().vmrace("corpus shipped:16614 --runs 1").exits(0);
+    ran.says(" with `scan_claim=proposed-retry` |");
+}

@@ -2,12 +2,14 @@
 
 use crate::lock_model;
 use crate::sandbox::{RACE, Sandbox};
-use std::sync::atomic::AtomicBool;
+use std::sync::Arc;
+use std::time::Duration;
 use vmrace::recording::Recording;
 use vmrace::scenario::{Engine, Overrides, ScenarioFile};
 use vmrace::search::Search;
 use vmrace::shrink::{Size, shrink};
 use vmrace_models::workload::{Statement, ThreadGroup};
+use vmrace_sim::engine::Budget;
 
 /// OpenJ9 #15939 after a thousand virtual threads have been busy for a while.
 const CROWD: &str = r#"model = "openj9"
@@ -37,7 +39,7 @@ fn first_failure(scenario: &str) -> Recording {
 }
 
 fn shrunk(scenario: &str) -> Recording {
-    let shrunk = shrink(&first_failure(scenario), &lock_model::catalog(), &AtomicBool::new(false));
+    let shrunk = shrink(&first_failure(scenario), &lock_model::catalog(), &Budget::default());
     shrunk.ok().filter(|it| it.is_finished).unwrap().recording
 }
 
@@ -109,10 +111,13 @@ fn a_deadlock_does_not_shrink_to_a_workload_that_can_only_hang() {
 }
 
 #[test]
-fn an_interrupt_leaves_the_failure_as_it_was_found() {
+fn an_interrupt_or_a_lack_of_time_leaves_the_failure_as_it_was_found() {
     let found = first_failure(&CROWD.replace("1000", "5"));
-    let shrunk = shrink(&found, &lock_model::catalog(), &AtomicBool::new(true)).unwrap();
-    assert_eq!((shrunk.recording, shrunk.is_finished), (found, false));
+    let interrupted = Budget { interrupt: Arc::new(true.into()), ..Budget::default() };
+    for budget in [interrupted, Budget { time: Some(Duration::ZERO), ..Budget::default() }] {
+        let shrunk = shrink(&found, &lock_model::catalog(), &budget).unwrap();
+        assert_eq!((&shrunk.recording, shrunk.is_finished), (&found, false));
+    }
 }
 
 #[test]
@@ -145,4 +150,11 @@ fn saving_a_scenario_replaces_no_other() {
     assert_eq!(sandbox.read("race.toml"), RACE);
     sandbox.vmrace("run race-2.toml --runs 1").exits(0).says("as expected");
     sandbox.vmrace("run race.toml --save-scenario r.json").exits(2).complains("NAME.toml");
+}
+
+#[test]
+fn the_largest_step_bounds_are_saved_and_reproduced() {
+    let bounds = format!("--steps {0} --max-steps {0}", u64::MAX);
+    let command = format!("run race.toml {bounds} --save-scenario kept.toml");
+    Sandbox::new().vmrace(&command).exits(0).says(&format!("run race.toml {bounds} --seed"));
 }

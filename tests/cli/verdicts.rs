@@ -153,3 +153,49 @@ fn a_file_as_people_save_and_type_it_gives_the_same_result() {
         assert_eq!(sandbox.vmrace("run race.toml --json").out, clean);
     }
 }
+
+#[test]
+fn a_file_that_cannot_be_written_costs_no_verdict() {
+    for option in
+        ["--record race.toml/r.json", "--record-dir race.toml", "--save-scenario race.toml/s.toml"]
+    {
+        let sandbox = Sandbox::new();
+        let ran = sandbox.vmrace(&format!("check race.toml --json --junit out.xml {option}"));
+        assert_eq!(ran.exits(2).complains("cannot write").line()["verdict"], "violation");
+        assert!(sandbox.read("out.xml").contains("violation of no-freed-frame"));
+    }
+}
+
+#[test]
+fn a_pass_with_nothing_to_check_is_refused_and_one_with_less_is_remarked_on() {
+    let sandbox = Sandbox::new();
+    // Only a workload with `forever` has this property.
+    let idle = "this workload gives `exclusive-granted` nothing to check";
+    let finite = "model = 'openj9-access'\nthreads = [{ kind = 'platform', run = ['exclusive'] }]";
+    sandbox.write("none.toml", format!("check = ['exclusive-granted']\n{finite}"));
+    sandbox.vmrace("check none.toml").exits(2).complains(idle).complains("none.toml:1:");
+    sandbox.write("some.toml", format!("check = ['exclusive-granted', 'deadlock']\n{finite}"));
+    sandbox.vmrace("check some.toml").exits(0).says(idle);
+}
+
+const STUCK_BESIDE_ENDLESS: &str = r#"model = "openj9"
+threads = [
+    { kind = "platform", run = ["await never"] },
+    { kind = "platform", run = [{ forever = ["call A.m", "return"] }] },
+]"#;
+
+#[test]
+fn a_pass_says_when_an_endless_thread_could_hide_a_stuck_one() {
+    let sandbox = Sandbox::new();
+    sandbox.write("mixed.toml", STUCK_BESIDE_ENDLESS);
+    sandbox.vmrace("check mixed.toml").exits(0).says("hides a stuck one from `deadlock`");
+    assert!(!sandbox.vmrace("check fixed.toml").exits(0).out.contains("hides"));
+}
+
+#[test]
+fn an_endless_workload_without_steps_is_given_up_after_one_short_run() {
+    let sandbox = Sandbox::new();
+    sandbox.write("mixed.toml", STUCK_BESIDE_ENDLESS);
+    let ran = sandbox.vmrace("run mixed.toml --jobs 1").exits(3);
+    ran.says("incomplete after 1 run, 10,000 steps").says("give it `steps = N`");
+}

@@ -3,7 +3,7 @@
 mod reporter;
 mod session;
 
-use super::args::{Budgets, Selection};
+use super::args::{Budgets, CheckerBudgets, Selection, report_path};
 use super::{explain, recorder};
 use crate::BadInput;
 use crate::scenario::{Engine, Overrides, Strategy};
@@ -21,7 +21,7 @@ pub struct CheckArguments {
     /// Who schedules
     #[arg(long, default_value = "checker", ignore_case = true)]
     engine: Exhaustive,
-    /// Try orders that cannot matter too; the counterexample is then a shortest one
+    /// Try orders that cannot matter too
     #[arg(long)]
     no_reduction: bool,
     /// Tell the threads of a group apart
@@ -33,7 +33,7 @@ pub struct CheckArguments {
     #[command(flatten)]
     results: Results,
     #[command(flatten)]
-    budgets: Budgets,
+    budgets: CheckerBudgets,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -97,7 +97,7 @@ struct Results {
     #[arg(long)]
     json: bool,
     /// Also write a JUnit report
-    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, value_parser = junit_path)]
     junit: Option<PathBuf>,
     /// List the witnesses and protocol steps that each passing case never reached
     #[arg(long)]
@@ -106,6 +106,10 @@ struct Results {
     recording: recorder::Arguments,
     #[command(flatten)]
     explanation: explain::Arguments,
+}
+
+fn junit_path(text: &str) -> Result<PathBuf, &'static str> {
+    report_path(text, "a JUnit report is called NAME.xml")
 }
 
 pub fn check(arguments: &CheckArguments, catalog: &Catalog) -> anyhow::Result<Status> {

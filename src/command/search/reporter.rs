@@ -2,6 +2,7 @@
 
 use super::Results;
 use crate::BadInput;
+use crate::command::complain;
 use crate::command::plan::Entry;
 use crate::output::junit::Junit;
 use crate::output::{ASIDE, counted, json, printable, say, text};
@@ -16,6 +17,8 @@ pub struct Finished {
     /// Empty unless its failures are to be told.
     pub story: String,
     pub time: Duration,
+    /// Why each recording or scenario that was asked for is missing.
+    pub unwritten: Vec<anyhow::Error>,
 }
 
 pub struct Reporter<'a> {
@@ -24,6 +27,8 @@ pub struct Reporter<'a> {
     junit: Junit,
     statuses: Vec<Status>,
     skipped: usize,
+    /// Whether every file that was asked for has been written.
+    is_all_written: bool,
     started: Instant,
 }
 
@@ -38,7 +43,15 @@ impl<'a> Reporter<'a> {
             junit.add_bad_input(scenario, error);
         }
         let statuses = vec![Status::BadInput; refused.len()];
-        Self { results, baseline, junit, statuses, skipped: 0, started: Instant::now() }
+        Self {
+            results,
+            baseline,
+            junit,
+            statuses,
+            skipped: 0,
+            is_all_written: true,
+            started: Instant::now(),
+        }
     }
 
     pub fn begin(&self, entry: &Entry) -> io::Result<()> {
@@ -58,7 +71,16 @@ impl<'a> Reporter<'a> {
     }
 
     pub fn report(&mut self, entry: &Entry, finished: &Finished) -> io::Result<()> {
-        let Finished { outcome, story, time } = finished;
+        self.show(entry, finished)?;
+        for error in &finished.unwritten {
+            complain(&BadInput::new(format!("{error:#}")));
+            self.is_all_written = false;
+        }
+        Ok(())
+    }
+
+    fn show(&mut self, entry: &Entry, finished: &Finished) -> io::Result<()> {
+        let Finished { outcome, story, time, .. } = finished;
         self.statuses.push(outcome.status());
         self.junit.add_outcome(entry.file.label(), outcome, story, *time);
         let baseline = self.baseline.as_ref().filter(|_| outcome.passed());
@@ -86,7 +108,8 @@ impl<'a> Reporter<'a> {
         if !self.results.json && self.statuses.len() + self.skipped > 1 {
             say!("\n{}", self.totals())?;
         }
-        Ok(self.statuses.into_iter().max().unwrap_or(Status::AsExpected))
+        let worst = self.statuses.into_iter().max().unwrap_or(Status::AsExpected);
+        Ok(if self.is_all_written { worst } else { Status::BadInput })
     }
 
     fn totals(&self) -> String {

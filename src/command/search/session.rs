@@ -5,7 +5,7 @@ use super::reporter::{Finished, Reporter};
 use crate::BadInput;
 use crate::command::args::Selection;
 use crate::command::command_line;
-use crate::command::explain::explain;
+use crate::command::explain::{Explanation, explain};
 use crate::command::plan::{Entry, Plan};
 use crate::command::recorder::Recorder;
 use crate::output::{counted, printable, progress};
@@ -13,6 +13,7 @@ use crate::recording::Recording;
 use crate::scenario::{Case, Engine, Mention, Overrides};
 use crate::search::{Baseline, Campaign, Outcome, Search, Shard, Status};
 use std::fmt::Write;
+use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 use vmrace_models::runtime::Catalog;
@@ -79,16 +80,19 @@ impl Session<'_> {
         recorder: &mut Recorder<'_>,
     ) -> anyhow::Result<Finished> {
         let started = Instant::now();
-        let mut outcome = self.outcome(entry, case, recorder)?;
-        let time = started.elapsed();
+        let outcome = self.outcome(entry, case, recorder)?;
         let is_wanted = entry.mention == Mention::Named && !self.results.json;
         let is_told = is_wanted || outcome.status() != Status::AsExpected;
-        let mut story = String::new();
         let is_saved = recorder.is_asked_for() || self.results.explanation.saves();
+        let time = started.elapsed();
+        let mut finished = Finished { outcome, story: String::new(), time, unwritten: Vec::new() };
         if is_told || is_saved || self.seeds != Seeds::UntilFailure {
-            story = self.explain_and_record(entry, &mut outcome, recorder)?;
+            self.explain_and_record(entry, &mut finished, started, recorder)?;
         }
-        Ok(Finished { outcome, story: if is_told { story } else { String::new() }, time })
+        if !is_told {
+            finished.story.clear();
+        }
+        Ok(finished)
     }
 
     fn outcome(
@@ -118,30 +122,40 @@ impl Session<'_> {
         }))
     }
 
-    /// The stories of an outcome's failures, each with the commands that reproduce it.
+    /// Adds the story of each failure, with the commands that reproduce it.
     fn explain_and_record(
         &self,
         entry: &Entry,
-        outcome: &mut Outcome,
+        finished: &mut Finished,
+        started: Instant,
         recorder: &mut Recorder<'_>,
-    ) -> anyhow::Result<String> {
-        let mut text = String::new();
+    ) -> anyhow::Result<()> {
+        let Finished { outcome, story: text, unwritten, .. } = finished;
+        let mut written = |path: anyhow::Result<Option<PathBuf>>| {
+            path.map_err(|error| unwritten.push(error)).ok().flatten()
+        };
+        let arguments = &self.results.explanation;
         for failure in &mut outcome.failures {
             let found = &failure.recording;
-            let explanation =
-                explain(found, &self.results.explanation, &self.search, self.catalog)?;
-            failure.saved = recorder.save(entry, &explanation.recording)?;
+            let mut search = self.search.clone();
+            search.budget.time = search.budget.time.map(|it| it.saturating_sub(started.elapsed()));
+            let Explanation { recording, mut story } =
+                explain(found, arguments, &search, self.catalog)?;
+            if let Some(path) = written(arguments.save(&recording, self.catalog)) {
+                writeln!(story, "Saved as a scenario in {}", printable(&path.to_string_lossy()))?;
+            }
+            failure.saved = written(recorder.save(entry, &recording));
             if self.seeds != Seeds::UntilFailure {
                 let runs = counted(outcome.report.executions.unwrap_or(0), "run");
                 writeln!(text, "\n{}: {} of {runs}", found.cause(), failure.count)?;
             }
-            writeln!(text, "\n{}", explanation.story)?;
+            writeln!(text, "\n{story}")?;
             writeln!(text, "reproduce: {}", self.reproduction(entry, found))?;
             if let Some(path) = &failure.saved {
                 writeln!(text, "replay:    {}", command_line(["replay", &path.to_string_lossy()]))?;
             }
         }
-        Ok(text)
+        Ok(())
     }
 
     /// The command that finds `found` again, and nothing else.
@@ -163,6 +177,7 @@ impl Session<'_> {
         option("preemptions", search.preemptions.map(|it| it.to_string()));
         option("strategy", overrides.strategy.map(|it| it.to_string()));
         option("steps", overrides.steps.map(|it| it.to_string()));
+        option("max-steps", search.steps_max.map(|it| it.to_string()));
         option("seed", found.seed.map(|it| it.to_string()));
         option("runs", found.seed.map(|_| "1".to_owned()));
         words.extend((!search.reduction).then(|| "--no-reduction".to_owned()));
