@@ -1,7 +1,7 @@
 //! The engines. Each takes a [`Model`](crate::Model) and ends in a [`Report`].
 //!
 //! They differ only in who steps next. What a step does is the [`Machine`]'s business, and a
-//! counterexample from any of them is a [`Schedule`] that [`replay`] has confirmed.
+//! counterexample from any of them is a [`Schedule`] that [`replay()`] has confirmed.
 
 mod budget;
 mod checker;
