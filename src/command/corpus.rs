@@ -16,7 +16,7 @@ use vmrace_sim::engine::{Seed, Simulator};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// Scenario files or folders; those with a [bug] table count
+    /// Scenario files or folders; those with a `[bug]` table count
     #[arg(default_value = "shipped:", value_name = "PATH", value_hint = ValueHint::AnyPath)]
     paths: Vec<PathBuf>,
     /// Runs under each strategy

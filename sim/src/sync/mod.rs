@@ -1,6 +1,6 @@
 //! Locks, built from cells and steps.
 //!
-//! Each operation comes as a step of its own, and in a form that takes a [`Tx`](crate::Tx) for use
+//! Each operation comes as a step of its own, and in a form that takes a [`Tx`] for use
 //! inside a coarser step. As steps, taking a lock is strongly fair and has acquire ordering, and
 //! giving it up is a release store.
 
