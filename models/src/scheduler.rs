@@ -62,7 +62,7 @@ impl<C: Id> Scheduler<C> {
             return Ok(None);
         }
         let continuation = tx.choose_member(self.runnable, "a virtual thread to run")?;
-        tx.modify(self.runnable, |queue| queue.remove(continuation));
+        tx.remove(self.runnable, continuation);
         Ok(Some(Task {
             continuation,
             position: tx.replace(self.resume_at.at(continuation), Position::END),
@@ -79,7 +79,7 @@ impl<C: Id> Scheduler<C> {
             Leaving::Yields(then) | Leaving::Awaits(_, then) => (self.runnable, then),
         };
         tx.set(self.resume_at.at(continuation), position);
-        tx.modify(queue, |queue| queue.insert(continuation));
+        tx.insert(queue, continuation);
     }
 
     /// Whether some thread has given `signal`.
@@ -91,13 +91,7 @@ impl<C: Id> Scheduler<C> {
     pub fn signal(&self, tx: &mut Tx, signal: SignalId) {
         tx.set(self.is_set.at(signal), true);
         let woken = tx.replace(self.waiting.at(signal), IdSet::new());
-        if !woken.is_empty() {
-            tx.modify(self.runnable, |queue| {
-                for continuation in woken.iter() {
-                    queue.insert(continuation);
-                }
-            });
-        }
+        woken.iter().for_each(|continuation| tx.insert(self.runnable, continuation));
     }
 }
 

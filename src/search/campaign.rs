@@ -2,7 +2,7 @@
 
 use super::{Failure, Outcome, Search};
 use crate::recording::{Cause, Recording};
-use crate::scenario::Case;
+use crate::scenario::{Case, Engine};
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::num::NonZeroUsize;
@@ -13,7 +13,7 @@ use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread;
 use std::time::{Duration, Instant};
 use vmrace_sim::Model;
-use vmrace_sim::engine::{Findings, GaveUp, Progress, Report, Verdict};
+use vmrace_sim::engine::{Findings, GaveUp, Progress, Report, Seed, Simulator, Verdict};
 
 /// One of several equal parts of a range of seeds, written `2/8`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,6 +101,9 @@ impl Campaign<'_> {
 
     fn work(&self, next: &AtomicU64, started: Instant, results: &SyncSender<Stretch>) {
         let batch = (self.case.runs / (self.search.jobs.get() as u64 * 16)).clamp(1, 256);
+        // One simulator for all stretches, since it gets faster as it learns the model.
+        let mut simulator = (self.search.engine == Engine::Run)
+            .then(|| Simulator::new(self.model, &self.search.sampling(self.case)));
         let mut runs = 0..0;
         loop {
             if runs.is_empty() {
@@ -110,7 +113,7 @@ impl Campaign<'_> {
             if runs.is_empty() {
                 return;
             }
-            let stretch = self.stretch(runs.clone(), started);
+            let stretch = self.stretch(simulator.as_mut(), runs.clone(), started);
             runs.start = stretch.last + 1;
             let is_over = is_cut_short(&stretch.report.verdict);
             if results.send(stretch).is_err() || is_over {
@@ -119,14 +122,22 @@ impl Campaign<'_> {
         }
     }
 
-    fn stretch(&self, runs: Range<u64>, started: Instant) -> Stretch {
+    fn stretch(
+        &self,
+        simulator: Option<&mut Simulator>,
+        runs: Range<u64>,
+        started: Instant,
+    ) -> Stretch {
         let mut search = Search { jobs: NonZeroUsize::MIN, ..self.search.clone() };
         let time = self.duration.into_iter().chain(search.budget.time).min();
         search.budget.time = time.map(|time| time.saturating_sub(started.elapsed()));
         search.budget.on_progress = None;
         let mut part = self.case.clone();
         (part.seed, part.runs) = (self.case.seed.wrapping_add(runs.start), runs.end - runs.start);
-        let report = search.report(&part, self.model);
+        let report = match simulator {
+            Some(simulator) => simulator.sample(Seed(part.seed), part.runs, search.budget.clone()),
+            None => search.report(&part, self.model),
+        };
         let recording = match &report.verdict {
             Verdict::Violation(found) => {
                 Some(Recording::new(self.case, search.engine, self.model, found))

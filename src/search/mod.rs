@@ -103,6 +103,7 @@ impl Search {
             jobs: self.jobs,
             coverage: self.coverage,
             budget: self.budget.clone(),
+            ..Sampling::default()
         }
     }
 }

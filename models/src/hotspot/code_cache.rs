@@ -127,7 +127,7 @@ impl CodeCache {
         let Some(id) = tx.peek(free).nth(0) else {
             return tx.exceed("the code cache has no address left for this method");
         };
-        tx.modify(free, |free| free.remove(id));
+        tx.remove(free, id);
         self.make_not_entrant(tx, method.id);
         note!(tx, "compiles {method} as {id}");
         let nmethod = Nmethod::new(method, constant, tx.get(self.epoch));
@@ -241,7 +241,7 @@ impl CodeCache {
         if let Some(nmethod) = tx.replace(self.nmethods.at(id), None) {
             note!(tx, "frees {id}");
             tx.reach(self.freed);
-            tx.modify(self.free.at(nmethod.method.id), |free| free.insert(id));
+            tx.insert(self.free.at(nmethod.method.id), id);
         }
     }
 

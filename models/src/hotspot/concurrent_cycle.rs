@@ -75,7 +75,7 @@ impl Vm {
         let scan_one = |tx: &mut Tx| {
             if !tx.peek(self.gc.unscanned).is_empty() {
                 let thread = tx.choose_member(self.gc.unscanned, "a chunk to scan")?;
-                tx.modify(self.gc.unscanned, |unscanned| unscanned.remove(thread));
+                tx.remove(self.gc.unscanned, thread);
                 self.scan_chunks(tx, thread);
             }
             Ok(tx.peek(self.gc.unscanned).is_empty())

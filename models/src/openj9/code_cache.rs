@@ -94,15 +94,15 @@ impl CodeCache {
         tx.set(self.occupants.at(body), Some(method));
         let invalidated = false;
         let old = (tx.replace(self.entries.at(method), Entry { body, invalidated })).body;
-        tx.modify(self.faint, |faint| faint.insert(old));
+        tx.insert(self.faint, old);
         note!(tx, "{method} is now at {body}; its body at {old} is faint");
         Ok(body)
     }
 
     /// `jitReleaseCodeCollectMetaData`.
     pub fn release(&self, tx: &mut Tx, body: CodeAddress) {
-        tx.modify(self.faint, |faint| faint.remove(body));
-        tx.modify(self.free, |free| free.insert(body));
+        tx.remove(self.faint, body);
+        tx.insert(self.free, body);
         if let Some(method) = tx.replace(self.occupants.at(body), None) {
             note!(tx, "frees the faint body of {method} at {body}");
         }
@@ -114,7 +114,7 @@ impl CodeCache {
         if tx.peek(self.free).len() < self.occupants.ids().len() - body.index() {
             tx.reach(self.address_reused);
         }
-        tx.modify(self.free, |free| free.remove(body));
+        tx.remove(self.free, body);
         Some(body)
     }
 }

@@ -1,8 +1,9 @@
 //! What executions reached, beside the verdict.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem::replace;
 
-use crate::step::Pending;
+use crate::step::{Mark, Pending};
 use crate::{Model, Protection, Site, Tx};
 
 /// What executions reached, beside the verdict.
@@ -59,27 +60,44 @@ impl Tally {
 
     #[inline]
     pub fn add(&mut self, step: &Pending, tx: &Tx) {
-        for witness in &tx.witnesses {
-            self.witnesses[witness.0] = true;
-        }
-        for (counter, amount) in &tx.costs {
-            self.counters[counter.0] += amount;
-        }
+        tx.marks.iter().for_each(|&mark| self.mark(mark));
         if let Some(protections) = &tx.protections {
             self.rest.add_step(step.site, step.label);
             self.rest.protections.extend(protections);
         }
     }
 
-    pub fn into_findings(self, model: &Model) -> Findings {
-        let witnesses = model.parts.witnesses.iter().zip(self.witnesses);
+    #[inline]
+    pub fn mark(&mut self, mark: Mark) {
+        match mark {
+            Mark::Reached(witness) => self.witnesses[witness.0] = true,
+            Mark::Cost(counter, amount) => self.counters[counter.0] += amount,
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.witnesses.iter_mut().zip(&other.witnesses).for_each(|(own, other)| *own |= other);
+        self.counters.iter_mut().zip(&other.counters).for_each(|(own, other)| *own += other);
+        self.rest.merge(other.rest.clone());
+    }
+
+    pub fn clear(&mut self) {
+        self.witnesses.fill(false);
+        self.counters.fill(0);
+        self.rest = Findings::default();
+    }
+
+    /// Leaves it empty.
+    pub fn take_findings(&mut self, model: &Model) -> Findings {
+        let Self { witnesses, counters, rest } = replace(self, Self::new(model));
+        let witnesses = model.parts.witnesses.iter().zip(witnesses);
         Findings {
             witnesses: witnesses
                 .filter(|&(_, reached)| reached)
                 .map(|(name, _)| name.clone())
                 .collect(),
-            counters: model.parts.counters.iter().cloned().zip(self.counters).collect(),
-            ..self.rest
+            counters: model.parts.counters.iter().cloned().zip(counters).collect(),
+            ..rest
         }
     }
 }

@@ -1,7 +1,6 @@
 //! One execution of a model, stepped by whoever holds it.
 
 use std::cell::{Ref, RefCell};
-use std::mem::replace;
 use std::rc::Rc;
 use std::task::{Context, Waker};
 
@@ -18,7 +17,7 @@ pub struct Machine {
     pub(crate) stage: Rc<RefCell<Stage>>,
     /// `None` once the actor has ended.
     futures: Vec<Option<Steps<'static>>>,
-    tally: Tally,
+    pub(super) tally: Tally,
     /// What the last attempt that blocked was waiting for.
     pub(crate) wait: Option<Wait>,
 }
@@ -285,7 +284,7 @@ impl Machine {
 
     /// What its executions have reached since this was last called.
     pub fn take_findings(&mut self) -> Findings {
-        replace(&mut self.tally, Tally::new(&self.model)).into_findings(&self.model)
+        self.tally.take_findings(&self.model)
     }
 
     pub(crate) fn tally_attempt(&mut self, step: &Pending) {
@@ -312,8 +311,7 @@ impl Stage {
         let tx = &mut self.tx;
         tx.roll_back();
         tx.writes.clear();
-        tx.witnesses.clear();
-        tx.costs.clear();
+        tx.marks.clear();
         if let Some(protections) = &mut tx.protections {
             protections.clear();
         }

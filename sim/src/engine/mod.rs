@@ -4,6 +4,7 @@
 //! counterexample from any of them is a [`Schedule`] that [`replay()`] has confirmed.
 
 mod budget;
+mod cell_lists;
 mod checker;
 mod dice;
 mod fault;
@@ -14,6 +15,7 @@ mod replay;
 mod report;
 mod shuttle;
 mod simulator;
+mod tables;
 mod trace;
 mod watch;
 
@@ -28,6 +30,6 @@ pub use machine::{Attempt, Breach, Choices, Machine};
 pub use replay::{confirm, replay};
 pub use report::{Counterexample, Decision, GaveUp, Report, Schedule, Verdict};
 pub use shuttle::simulate_with_shuttle;
-pub use simulator::{Sampling, Seed, Simulator, StepBound, Strategy, simulate};
+pub use simulator::{Learning, Sampling, Seed, Simulator, StepBound, Strategy, simulate};
 pub use trace::{CellValue, Ending, Note, Source, Trace, TraceStep, Violation, Waiter};
 pub use watch::Watch;

@@ -4,14 +4,15 @@ use std::mem::take;
 
 use smallvec::SmallVec;
 
+use super::cell_lists::CellLists;
 use super::{Breach, Machine};
-use crate::{CellId, Id};
+use crate::CellId;
 
 /// The invariants of one execution, indexed by the cells that they have read.
 #[derive(Default)]
 pub struct Watch {
     /// For each cell, the invariants that have ever read it. Too many only cost an evaluation.
-    readers: Vec<SmallVec<[u32; 2]>>,
+    readers: CellLists<u32>,
     /// For each invariant, the cells it is listed under, sorted.
     cells: Vec<SmallVec<[CellId; 6]>>,
     due: Vec<u32>,
@@ -22,7 +23,6 @@ impl Watch {
     pub fn start(&mut self, machine: &Machine) -> Option<Breach> {
         let model = machine.model();
         let invariants = &model.parts.invariants;
-        self.readers.resize(model.cells().len(), SmallVec::new());
         self.cells.resize(invariants.len(), SmallVec::new());
         let checked = |&index: &u32| model.checks(invariants[index as usize].property);
         self.due = (0..invariants.len() as u32).filter(checked).collect();
@@ -32,8 +32,8 @@ impl Watch {
     /// Checks the invariants that the machine's last step may have changed.
     #[inline]
     pub fn after_step(&mut self, machine: &Machine) -> Option<Breach> {
-        for cell in machine.writes().iter() {
-            self.due.extend_from_slice(&self.readers[cell.index()]);
+        for &cell in machine.writes().iter() {
+            self.due.extend_from_slice(self.readers.get(cell));
         }
         if self.due.is_empty() { None } else { self.check_due(machine) }
     }
@@ -61,7 +61,7 @@ impl Watch {
         for &cell in machine.tx().reads.borrow().iter() {
             if let Err(position) = listed.binary_search(&cell) {
                 listed.insert(position, cell);
-                self.readers[cell.index()].push(index);
+                self.readers.get_mut(cell).push(index);
             }
         }
         None

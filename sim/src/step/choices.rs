@@ -38,6 +38,7 @@ impl Chooser {
         self.misfit = false;
     }
 
+    #[inline]
     pub fn choose(&mut self, arity: u32, after_reads: usize) -> u32 {
         if self.used == self.made.len() {
             let first = self.dice.as_mut().map_or(0, |dice| dice.below(arity as usize) as u32);

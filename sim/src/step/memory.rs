@@ -3,24 +3,40 @@
 use std::any::Any;
 use std::mem::replace;
 
-use crate::Value;
 use crate::values::AnyValue;
+use crate::{Id, IdSet, Value};
 
-/// The values of a family, in their own type, and the old ones that the current step replaced.
+/// The values of a family, in their own type, and how to take back the current step's writes.
 pub(crate) struct Values<T> {
     pub now: Vec<T>,
-    replaced: Vec<(usize, T)>,
+    undo: Vec<(usize, Undo<T>)>,
+}
+
+enum Undo<T> {
+    Restore(T),
+    /// For a value too large to copy: the opposite change, and the index of the id that it takes.
+    Apply(fn(&mut T, usize), usize),
 }
 
 impl<T: Value> Values<T> {
     pub fn new(now: Vec<T>) -> Self {
-        Self { now, replaced: Vec::new() }
+        Self { now, undo: Vec::new() }
     }
 
     #[inline]
     pub fn write(&mut self, index: usize, value: T) {
         let old = replace(&mut self.now[index], value);
-        self.replaced.push((index, old));
+        self.undo.push((index, Undo::Restore(old)));
+    }
+}
+
+impl<I: Id> Values<IdSet<I>> {
+    /// Takes `id` out of the set if it is a member, and otherwise adds it.
+    #[inline]
+    pub fn toggle(&mut self, index: usize, id: I) {
+        let toggle = |set: &mut IdSet<I>, id| _ = set.remove(I::new(id)) || set.insert(I::new(id));
+        toggle(&mut self.now[index], id.index());
+        self.undo.push((index, Undo::Apply(toggle, id.index())));
     }
 }
 
@@ -49,12 +65,15 @@ impl<T: Value> Column for Values<T> {
     }
 
     fn commit(&mut self) {
-        self.replaced.clear();
+        self.undo.clear();
     }
 
     fn roll_back(&mut self) {
-        while let Some((index, old)) = self.replaced.pop() {
-            self.now[index] = old;
+        while let Some((index, undo)) = self.undo.pop() {
+            match undo {
+                Undo::Restore(old) => self.now[index] = old,
+                Undo::Apply(change, id) => change(&mut self.now[index], id),
+            }
         }
     }
 }

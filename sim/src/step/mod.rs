@@ -19,6 +19,6 @@ pub(crate) use history::{Entry, History};
 pub(crate) use memory::{Column, Values};
 pub use store_buffer::STORE_BUFFERS;
 pub(crate) use store_buffer::{Buffer, Order, add_store_buffers};
-pub(crate) use tx::{Cause, Narration, Wait};
+pub(crate) use tx::{Cause, Mark, Narration, Wait};
 pub use tx::{StepResult, Stop, Tx};
 pub use view::View;

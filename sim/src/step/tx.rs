@@ -33,6 +33,13 @@ pub(crate) struct Wait {
     pub holder: Option<ActorId>,
 }
 
+/// What a step reached or cost. It is no part of the state.
+#[derive(Clone, Copy)]
+pub(crate) enum Mark {
+    Reached(Witness),
+    Cost(Counter, u64),
+}
+
 /// What a step said of itself.
 #[derive(Default)]
 pub(crate) struct Narration {
@@ -52,8 +59,7 @@ pub struct Tx {
     pub(crate) writes: Vec<CellId>,
     /// The families with writes that are neither committed nor rolled back.
     dirty: Vec<u32>,
-    pub(crate) witnesses: Vec<Witness>,
-    pub(crate) costs: Vec<(Counter, u64)>,
+    pub(crate) marks: Vec<Mark>,
     /// Collected only when present.
     pub(crate) protections: Option<Vec<Protection>>,
     /// Collected only when present.
@@ -101,6 +107,24 @@ impl Tx {
         let old = self.get(cell);
         self.set(cell, value);
         old
+    }
+
+    /// Adds `id` to the set in `cell`, without the copy that [`modify`](Self::modify) makes.
+    #[inline]
+    #[track_caller]
+    pub fn insert<I: Id>(&mut self, cell: Cell<IdSet<I>>, id: I) {
+        if self.may_store(cell, Site::here()) && !self.peek(cell).contains(id) {
+            self.values_to_write(cell).toggle(cell.index as usize, id);
+        }
+    }
+
+    /// Takes `id` out of the set in `cell`, likewise.
+    #[inline]
+    #[track_caller]
+    pub fn remove<I: Id>(&mut self, cell: Cell<IdSet<I>>, id: I) {
+        if self.may_store(cell, Site::here()) && self.peek(cell).contains(id) {
+            self.values_to_write(cell).toggle(cell.index as usize, id);
+        }
     }
 
     /// Blocks the step unless `condition` holds. `reason` completes "waits for …".
@@ -161,13 +185,13 @@ impl Tx {
     /// Records that this step reached `witness`.
     #[inline]
     pub fn reach(&mut self, witness: Witness) {
-        self.witnesses.push(witness);
+        self.marks.push(Mark::Reached(witness));
     }
 
     /// Adds `amount` to `counter`.
     #[inline]
     pub fn count(&mut self, counter: Counter, amount: usize) {
-        self.costs.push((counter, amount as u64));
+        self.marks.push(Mark::Cost(counter, amount as u64));
     }
 
     /// Whether a trace is being written. If not, [`note!`](crate::note) evaluates nothing.
@@ -199,8 +223,7 @@ impl Tx {
             chooser: Chooser::default(),
             writes: Vec::new(),
             dirty: Vec::new(),
-            witnesses: Vec::new(),
-            costs: Vec::new(),
+            marks: Vec::new(),
             protections: None,
             narration: None,
         }
@@ -246,10 +269,15 @@ impl Tx {
     /// A write that mutation leaves alone.
     #[inline]
     pub(crate) fn write<T: Value>(&mut self, cell: Cell<T>, value: T) {
-        let column: &mut dyn Any = &mut *self.view.columns[cell.family as usize];
-        column.downcast_mut::<Values<T>>().expect(FOREIGN_CELL).write(cell.index as usize, value);
+        self.values_to_write(cell).write(cell.index as usize, value);
+    }
+
+    #[inline]
+    fn values_to_write<T: Value>(&mut self, cell: Cell<T>) -> &mut Values<T> {
         self.writes.push(cell.id);
         self.dirty.push(cell.family);
+        let column: &mut dyn Any = &mut *self.view.columns[cell.family as usize];
+        column.downcast_mut().expect(FOREIGN_CELL)
     }
 
     pub(crate) fn write_any(&mut self, cell: CellId, value: &AnyValue) {

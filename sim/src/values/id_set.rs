@@ -1,53 +1,48 @@
-//! A set of ids that stays cheap in a cell, however many there are.
+//! A set of ids with a quick way to its nth member.
 
 use std::fmt::{self, Debug};
 use std::iter::successors;
 use std::marker::PhantomData;
-use std::sync::Arc;
 
 use super::value::renamed;
 use super::{Id, Renamer, Structural};
 
-const WORDS: usize = 64;
-const CHUNK: usize = WORDS * 64;
+/// How many words share a count.
+const GROUP: usize = 32;
 
-/// A set of ids, such as a run queue.
+/// A set of ids, such as a run queue, at one bit for each.
 ///
-/// A step that changes a cell keeps the old value until it is sure not to block. Copies of this set
-/// share what they have in common, so that costs about the same for ten ids as for 100,000.
+/// In a cell, change it with [`Tx::insert`](crate::Tx::insert) and
+/// [`Tx::remove`](crate::Tx::remove), which cost the same for ten ids as for 100,000.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct IdSet<I> {
-    /// Never ends in an empty chunk, so that equal sets have equal fields.
-    chunks: Vec<Chunk>,
+    /// Never ends in an empty word, so that equal sets have equal fields.
+    words: Vec<u64>,
+    /// The members in each group of words, by which [`nth`](Self::nth) skips most.
+    counts: Vec<usize>,
     kind: PhantomData<I>,
-}
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Chunk {
-    len: usize,
-    words: Arc<[u64; WORDS]>,
 }
 
 impl<I: Id> IdSet<I> {
     /// The empty set.
     pub fn new() -> Self {
-        Self { chunks: Vec::new(), kind: PhantomData }
+        Self { words: Vec::new(), counts: Vec::new(), kind: PhantomData }
     }
 
     /// How many members it has.
     pub fn len(&self) -> usize {
-        self.chunks.iter().map(|chunk| chunk.len).sum()
+        self.counts.iter().sum()
     }
 
     /// Whether it has no member.
     pub fn is_empty(&self) -> bool {
-        self.chunks.is_empty()
+        self.words.is_empty()
     }
 
     /// Whether `id` is a member.
     pub fn contains(&self, id: I) -> bool {
-        let (chunk, word, bit) = place(id);
-        self.chunks.get(chunk).is_some_and(|chunk| chunk.words[word] & bit != 0)
+        let (word, bit) = place(id);
+        self.words.get(word).is_some_and(|word| word & bit != 0)
     }
 
     /// Adds `id`, and tells whether it was new.
@@ -55,12 +50,12 @@ impl<I: Id> IdSet<I> {
         if self.contains(id) {
             return false;
         }
-        let (chunk, word, bit) = place(id);
-        while self.chunks.len() <= chunk {
-            self.chunks.push(Chunk { len: 0, words: Arc::new([0; WORDS]) });
+        let (word, bit) = place(id);
+        if self.words.len() <= word {
+            self.resize(word + 1);
         }
-        self.chunks[chunk].len += 1;
-        Arc::make_mut(&mut self.chunks[chunk].words)[word] |= bit;
+        self.words[word] |= bit;
+        self.counts[word / GROUP] += 1;
         true
     }
 
@@ -69,32 +64,35 @@ impl<I: Id> IdSet<I> {
         if !self.contains(id) {
             return false;
         }
-        let (chunk, word, bit) = place(id);
-        self.chunks[chunk].len -= 1;
-        Arc::make_mut(&mut self.chunks[chunk].words)[word] &= !bit;
-        while self.chunks.pop_if(|chunk| chunk.len == 0).is_some() {}
+        let (word, bit) = place(id);
+        self.words[word] &= !bit;
+        self.counts[word / GROUP] -= 1;
+        self.resize(self.words.iter().rposition(|&word| word != 0).map_or(0, |last| last + 1));
         true
     }
 
     /// The member that has `rank` smaller ones.
     pub fn nth(&self, mut rank: usize) -> Option<I> {
-        let chunk = locate(self.chunks.iter().map(|chunk| chunk.len), &mut rank)?;
-        let words = &self.chunks[chunk].words;
-        let word = locate(words.iter().map(|word| word.count_ones() as usize), &mut rank)?;
-        let bit = bits(words[word]).nth(rank)?;
-        Some(I::new(chunk * CHUNK + word * 64 + bit))
+        let first = GROUP * locate(self.counts.iter().copied(), &mut rank)?;
+        let sizes = self.words[first..].iter().map(|word| word.count_ones() as usize);
+        let word = first + locate(sizes, &mut rank)?;
+        Some(I::new(word * 64 + bits(self.words[word]).nth(rank)?))
     }
 
     /// The members, in ascending order.
     pub fn iter(&self) -> impl Iterator<Item = I> + '_ {
-        let words = self.chunks.iter().flat_map(|chunk| chunk.words.iter());
-        words.enumerate().flat_map(|(n, &word)| bits(word).map(move |bit| I::new(n * 64 + bit)))
+        let words = self.words.iter().enumerate();
+        words.flat_map(|(n, &word)| bits(word).map(move |bit| I::new(n * 64 + bit)))
+    }
+
+    fn resize(&mut self, words: usize) {
+        self.words.resize(words, 0);
+        self.counts.resize(words.div_ceil(GROUP), 0);
     }
 }
 
-fn place(id: impl Id) -> (usize, usize, u64) {
-    let index = id.index();
-    (index / CHUNK, index % CHUNK / 64, 1 << (index % 64))
+fn place(id: impl Id) -> (usize, u64) {
+    (id.index() / 64, 1 << (id.index() % 64))
 }
 
 /// Finds the group that holds the item of this `rank`, and leaves its rank within that group.

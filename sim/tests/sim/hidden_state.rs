@@ -6,10 +6,10 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
-use vmrace_sim::engine::Verdict;
+use vmrace_sim::engine::{Learning, Sampling, Verdict, simulate};
 use vmrace_sim::{Actor, Cell, Flow, Model, ModelBuilder};
 
-use crate::support::{CHECKER, UNREDUCED, fault};
+use crate::support::{CHECKER, UNREDUCED, fault, runs};
 
 /// `body` runs beside a thread that sets the cell to 1. It is claimed never to hold 9.
 fn never_nine(body: impl AsyncFn(&mut Actor, Cell<u8>) + Send + Sync + 'static) -> Model {
@@ -62,6 +62,18 @@ fn an_atomic_that_counts_the_rounds_of_a_loop_is_caught() {
             cell.store(me, 9).await;
         })
     });
+}
+
+#[test]
+fn the_simulator_gives_up_tables_that_hidden_state_has_misled() {
+    let model = never_nine(async |me, cell| {
+        let seen = AtomicU8::new(0);
+        me.call(async |me| seen.store(cell.load(me).await, Relaxed)).await;
+        me.fence().await;
+        cell.store(me, 8 + seen.load(Relaxed)).await;
+    });
+    let verdict = simulate(&model, &Sampling { learning: Learning::Eager, ..runs(2_000) }).verdict;
+    assert_eq!(verdict.broken_property(), Some("never-nine"));
 }
 
 #[test]

@@ -5,11 +5,13 @@ use std::collections::BTreeSet;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use vmrace_sim::{Id, IdSet, id};
+use vmrace_sim::{Id, IdSet, ModelBuilder, id};
+
+use crate::support::outcomes;
 
 id!(Thread);
 
-/// Few enough to meet again, on both sides of the ends of words and chunks.
+/// Few enough to meet again, on both sides of the ends of words and of their groups.
 fn thread() -> impl Strategy<Value = Thread> {
     let near = prop::sample::select(vec![0, 62, 4_094, 12_286]);
     (near, 0..4_usize).prop_map(|(near, offset)| Thread::new(near + offset))
@@ -48,4 +50,32 @@ proptest! {
 fn a_large_set_prints_only_its_first_members() {
     let set = IdSet::from_iter((0..1_000).map(Thread::new));
     assert!(format!("{set:?}").ends_with("Thread#6, Thread#7, and 992 more}"));
+}
+
+#[test]
+fn a_step_that_blocks_takes_back_its_changes_to_a_set() {
+    let mut model = ModelBuilder::new();
+    let [old, new] = ["old", "new"].map(|name| model.id::<Thread>(name));
+    let queue = model.cell("queue", IdSet::from_iter([old]));
+    let (open, seen) = (model.cell("open", false), model.cell("seen", IdSet::new()));
+    model.actor("changer", async move |me| {
+        me.atomic("changes", |tx| {
+            for _ in 0..2 {
+                tx.remove(queue, old);
+                tx.insert(queue, new);
+            }
+            tx.require(tx.get(open), "the opener")
+        })
+        .await;
+    });
+    model.actor("opener", async move |me| {
+        me.atomic("opens", |tx| {
+            tx.set(seen, tx.get(queue));
+            tx.set(open, true);
+            Ok(())
+        })
+        .await;
+    });
+    model.observe(move |view| format!("{:?} then {:?}", view.get(seen), view.get(queue)));
+    assert_eq!(outcomes(&model.build()), ["{old} then {new}"]);
 }

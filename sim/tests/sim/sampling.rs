@@ -3,7 +3,8 @@
 use std::num::NonZeroUsize;
 
 use vmrace_sim::engine::{
-    GaveUp, Report, Sampling, StepBound, Strategy, Verdict, simulate, simulate_with_shuttle,
+    Budget, GaveUp, Report, Sampling, Seed, Simulator, StepBound, Strategy, Verdict, simulate,
+    simulate_with_shuttle,
 };
 use vmrace_sim::{Model, ModelBuilder};
 
@@ -51,6 +52,16 @@ fn a_pass_counts_its_runs_and_steps_and_is_not_a_proof() {
         assert_eq!((report.executions, report.steps), (Some(100), Some(600)));
         assert_eq!(Vec::from_iter(report.findings.outcomes), ["1", "2"]);
     });
+}
+
+#[test]
+fn a_simulator_takes_to_tables_once_it_has_run_for_a_while() {
+    let mut simulator = Simulator::new(&racy_counter(2).checking(|_| false), &runs(0));
+    simulator.sample(Seed(0), 1_000, Budget::default());
+    assert_eq!(simulator.steps_by_table(), 0);
+    let report = simulator.sample(Seed(1_000), 19_000, Budget::default());
+    assert_eq!(report.steps, Some(6 * 19_000));
+    assert!(2 * simulator.steps_by_table() > simulator.steps());
 }
 
 #[test]

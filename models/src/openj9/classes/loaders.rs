@@ -121,7 +121,7 @@ impl Loaders {
     pub fn free(&self, tx: &mut Tx, class: ClassId) {
         if let Some(address) = tx.replace(self.addresses.at(class), None) {
             note!(tx, "unloads {class}, and frees its memory at {address}");
-            tx.modify(self.freed, |freed| freed.insert(address));
+            tx.insert(self.freed, address);
         }
     }
 
@@ -133,7 +133,7 @@ impl Loaders {
         if tx.modify(self.freed, |freed| freed.remove(address)) {
             tx.reach(self.address_reused);
         }
-        tx.modify(self.never_used, |unused| unused.remove(address));
+        tx.remove(self.never_used, address);
         tx.set(self.addresses.at(class), Some(address));
         let loader = self.loader_of(class);
         note!(tx, "{class} is loaded in {loader}, at {address}");
@@ -159,7 +159,7 @@ impl Vm {
     pub(super) async fn load(&self, me: &mut Actor, mutator: Mutator, class: ClassId) {
         self.step(me, mutator, "loads a class", |tx| {
             say!(tx, "takes hold of {class}");
-            tx.modify(self.classes.loaders.held, |held| held.insert(class));
+            tx.insert(self.classes.loaders.held, class);
             self.use_class(tx, class)
         })
         .await;
@@ -168,7 +168,7 @@ impl Vm {
     pub(super) async fn forget(&self, me: &mut Actor, mutator: Mutator, class: ClassId) {
         self.step(me, mutator, "forgets a class", |tx| {
             say!(tx, "lets go of {class}");
-            tx.modify(self.classes.loaders.held, |held| held.remove(class));
+            tx.remove(self.classes.loaders.held, class);
             Ok(())
         })
         .await;

@@ -58,7 +58,7 @@ impl Unloading {
 impl Vm {
     pub(super) fn mark_class(&self, tx: &mut Tx, class: ClassId) {
         if self.classes.loaders.is_transient(class) {
-            tx.modify(self.classes.unloading.marks, |marks| marks.insert(class));
+            tx.insert(self.classes.unloading.marks, class);
         }
     }
 

@@ -116,7 +116,7 @@ impl WeakLists {
     /// The collector has freed `object`, whose room a new object may take.
     pub fn forget(&self, tx: &mut Tx, object: ObjectId) {
         if self.dead == DeadMemberNames::Finalizer {
-            tx.modify(self.finalized, |finalized| finalized.remove(object));
+            tx.remove(self.finalized, object);
         }
     }
 
@@ -157,7 +157,7 @@ impl Vm {
         for (object, _) in self.classes.member_names.all(tx) {
             if !self.survives(tx, tracer, object) && !tx.peek(weak.finalized).contains(object) {
                 note!(tx, "queues {object} for the finalizer");
-                tx.modify(weak.to_finalize, |queue| queue.insert(object));
+                tx.insert(weak.to_finalize, object);
                 revived.insert(object);
             }
         }
@@ -216,8 +216,8 @@ impl Vm {
         let step = me.atomic("finalizes a MemberName", |tx| {
             let object = tx.choose_member(weak.to_finalize, "an object to finalize")?;
             self.access.poll(tx)?;
-            tx.modify(weak.to_finalize, |queue| queue.remove(object));
-            tx.modify(weak.finalized, |finalized| finalized.insert(object));
+            tx.remove(weak.to_finalize, object);
+            tx.insert(weak.finalized, object);
             if let Some(target) = tx.get(self.classes.member_names.targets.at(object)) {
                 let class = self.class_of(target.method);
                 say!(tx, "finalizes {object}, and sets the prune bit of {class}");

@@ -36,7 +36,7 @@ impl Vm {
                 .is_some_and(|object| !object.space.is_young())
         {
             self.dirty_card(tx, continuation);
-            tx.modify(remembered, |set| set.insert(continuation));
+            tx.insert(remembered, continuation);
         }
     }
 
@@ -44,7 +44,7 @@ impl Vm {
         if tx.get(self.gc.is_cycle_on) {
             note!(tx, "dirties the card of {continuation}'s Continuation");
             tx.reach(self.gc.seen.card_dirtied);
-            tx.modify(self.gc.to_mark, |work| work.insert(continuation));
+            tx.insert(self.gc.to_mark, continuation);
         }
     }
 }

@@ -92,7 +92,7 @@ impl Vm {
                 // Taking it out first is also what cleans its card before the scan.
                 let continuation = tx.choose_member(work, "work")?;
                 say!(tx, "reaches {continuation}'s Continuation, as mutators run");
-                tx.modify(work, |work| work.remove(continuation));
+                tx.remove(work, continuation);
                 self.access.hold(tx);
                 self.trace_continuation_object(tx, self.concurrent_tracer(tx, bit), continuation);
                 Ok(Some(continuation))

@@ -55,7 +55,7 @@ impl Vm {
         if !tx.peek(self.gc.to_mark).is_empty() {
             let continuation = tx.choose_member(self.gc.to_mark, "work")?;
             say!(tx, "marks {continuation}'s Continuation, and yields");
-            tx.modify(self.gc.to_mark, |work| work.remove(continuation));
+            tx.remove(self.gc.to_mark, continuation);
             self.scan_continuation(tx, tracer, continuation);
             return Ok(true);
         }

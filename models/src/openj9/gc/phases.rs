@@ -97,7 +97,7 @@ impl Vm {
         };
         for continuation in tx.get(remembered).iter() {
             if !self.refers_to_nursery(tx, continuation) {
-                tx.modify(remembered, |set| set.remove(continuation));
+                tx.remove(remembered, continuation);
                 // `oldToOldReferenceCreated`: the marker has not seen what was just tenured.
                 self.dirty_card(tx, continuation);
             }

@@ -95,7 +95,7 @@ impl<'a> Walk<'a> {
                 tx.reach(kept);
                 if !tx.peek(vm.reclaimer.still_live).contains(body) {
                     note!(tx, "keeps the faint body of {frame} for {stack}");
-                    tx.modify(vm.reclaimer.still_live, |live| live.insert(body));
+                    tx.insert(vm.reclaimer.still_live, body);
                 }
             }
         }

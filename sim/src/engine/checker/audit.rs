@@ -3,10 +3,10 @@
 //! The tables assume that an actor is a function of its history, and a step of the cells it reads.
 //! State kept anywhere else makes real futures, which are never rebuilt or cut short, stray from them.
 
-use super::dictionary::Code;
-use super::learner::{End, HIDDEN_STATE, coded_writes, local};
-use super::tables::Tables;
 use crate::engine::fault::contain;
+use crate::engine::tables::Tables;
+use crate::engine::tables::dictionary::Code;
+use crate::engine::tables::learner::{End, HIDDEN_STATE, coded_writes, local};
 use crate::engine::{Attempt, Choices, Dice, GaveUp, Machine};
 use crate::{ActorId, Id};
 

@@ -1,13 +1,13 @@
 //! From one stored state to its successors.
 
-use super::dictionary::Code;
-use super::layout::State;
-use super::learner::End;
 use super::reduction::{Footprint, StepKind, Visible};
 use super::symmetry::Group;
-use super::tables::Tables;
-use super::trees::{LeafId, mask_of};
 use crate::engine::GaveUp;
+use crate::engine::tables::Tables;
+use crate::engine::tables::dictionary::Code;
+use crate::engine::tables::layout::State;
+use crate::engine::tables::learner::End;
+use crate::engine::tables::trees::{LeafId, mask_of};
 use crate::{ActorId, Id, Property};
 
 /// A transition ends after this many steps, so that a hidden loop cannot go on for ever.

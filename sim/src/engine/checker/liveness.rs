@@ -7,12 +7,12 @@ use petgraph::graph::{DiGraph, EdgeIndex, NodeIndex};
 use petgraph::visit::EdgeRef;
 use rustc_hash::FxHashMap;
 
-use super::learner::End;
 use super::path::decisions_to;
 use super::sweep::Sweep;
-use super::tables::Tables;
 use super::worker::Worker;
 use super::{Halt, Limits};
+use crate::engine::tables::Tables;
+use crate::engine::tables::learner::End;
 use crate::engine::{Decision, GaveUp, Schedule};
 use crate::step::Pending;
 use crate::{ActorId, Property};

@@ -1,15 +1,12 @@
 //! The exhaustive checker.
 //!
-//! It learns the model as tables (`learner`, `trees`, `tables`), sweeps the packed states breadth
-//! first (`sweep`, `worker`, `expander`, `seen`), and holds the tables against the real code before
-//! it says "verified" (`audit`).
+//! It learns the model as [tables](super::tables), sweeps the packed states breadth first (`sweep`,
+//! `worker`, `expander`, `seen`), and holds the tables against the real code before it says
+//! "verified" (`audit`).
 
 mod account;
 mod audit;
-mod dictionary;
 mod expander;
-mod layout;
-mod learner;
 mod liveness;
 mod path;
 mod reduction;
@@ -18,8 +15,6 @@ mod seen;
 mod session;
 mod sweep;
 mod symmetry;
-mod tables;
-mod trees;
 mod worker;
 
 use std::num::NonZeroUsize;

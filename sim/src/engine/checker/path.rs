@@ -9,11 +9,11 @@ use rustc_hash::FxHashSet;
 
 use super::Halt;
 use super::expander::{Expander, Flaw, LONGEST_TRANSITION};
-use super::layout::Layout;
-use super::learner::End;
 use super::sweep::Sweep;
 use super::symmetry::Asymmetry;
 use super::worker::{Space, Walker, Worker};
+use crate::engine::tables::layout::Layout;
+use crate::engine::tables::learner::End;
 use crate::engine::{Decision, GaveUp};
 
 /// The decisions that lead to `state` at `depth`, and on to its flaw if that is in a step.

@@ -13,9 +13,9 @@ use std::ops::BitOrAssign;
 
 use rustc_hash::FxHashSet;
 
-use super::dictionary::{Code, Dictionary, Slot};
 use super::symmetry::Group;
-use super::trees::CellMask;
+use crate::engine::tables::dictionary::{Code, Dictionary, Slot};
+use crate::engine::tables::trees::CellMask;
 use crate::{ActorId, Id, Site};
 
 /// The cells that some steps touch. Writing the value that is already there counts as a read.

@@ -2,9 +2,9 @@
 //! most values before those could cost the sweep a restart or a repacking.
 
 use super::Limits;
-use super::dictionary::Code;
 use super::reduction::Visible;
 use super::worker::Walker;
+use crate::engine::tables::dictionary::Code;
 use crate::engine::{Dice, GaveUp};
 
 const LONGEST_WALK: usize = 1_000;

@@ -6,8 +6,8 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use memmap2::MmapMut;
 
 use super::account::Account;
-use super::layout::{Layout, State, with_state_type};
 use crate::engine::GaveUp;
+use crate::engine::tables::layout::{Layout, State, with_state_type};
 
 /// Open addressing, in shards that lock and grow one at a time. A worker gathers a [`Batch`] for
 /// each shard, so locks are seldom taken and the cache misses of a batch overlap.

@@ -1,10 +1,7 @@
 //! The order of the work: scout, sweep until the reduction holds, then explain or audit.
 
 use super::audit::audit;
-use super::dictionary::{Code, Dictionary};
 use super::expander::Flaw;
-use super::layout::Layout;
-use super::learner::Learner;
 use super::liveness::find_loop;
 use super::path::decisions_to;
 use super::reduction::Visible;
@@ -14,6 +11,9 @@ use super::symmetry::{Asymmetry, Group};
 use super::worker::{Space, Walker, Worker};
 use super::{Halt, Limits, Search};
 use crate::Model;
+use crate::engine::tables::dictionary::{Code, Dictionary};
+use crate::engine::tables::layout::Layout;
+use crate::engine::tables::learner::Learner;
 use crate::engine::{Dice, GaveUp, Report, Schedule, Verdict, confirm};
 
 /// Transitions that the scout takes without a conflict before the first sweep.

@@ -4,14 +4,14 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::thread;
 
 use super::account::Account;
-use super::dictionary::{Code, Dictionary};
 use super::expander::Flaw;
-use super::layout::Layout;
 use super::reduction::Visible;
 use super::seen::Seen;
 use super::symmetry::Group;
 use super::worker::{Harvest, Level, PORTION, Space, Worker};
 use super::{Halt, Limits};
+use crate::engine::tables::dictionary::{Code, Dictionary};
+use crate::engine::tables::layout::Layout;
 
 /// The states of one depth, in pieces of any length.
 pub type Depth = Vec<Vec<u64>>;

@@ -3,14 +3,14 @@
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use super::account::Account;
-use super::dictionary::Dictionary;
 use super::expander::{Expander, Expansion, Flaw};
-use super::layout::{Layout, State, with_state_type};
 use super::reduction::Visible;
 use super::seen::Seen;
 use super::symmetry::{Arranger, Group, Mappings};
-use super::tables::{Knowledge, Tables};
 use super::{Halt, Limits};
+use crate::engine::tables::dictionary::Dictionary;
+use crate::engine::tables::layout::{Layout, State, with_state_type};
+use crate::engine::tables::{Knowledge, Tables};
 use crate::engine::{GaveUp, Progress};
 
 /// States are handed out this many at a time.

@@ -1,6 +1,10 @@
 //! The seeded simulator: many executions, each decided by its seed alone.
 
+mod direct;
+mod execution;
+mod learned;
 mod run;
+mod shortcut;
 mod strategy;
 
 use std::fmt::{self, Display};
@@ -10,6 +14,7 @@ use std::thread;
 
 pub use run::Simulator;
 use serde::{Deserialize, Serialize};
+pub use shortcut::Learning;
 pub use strategy::Strategy;
 
 use super::budget::Meter;
@@ -68,6 +73,8 @@ pub struct Sampling {
     pub jobs: NonZeroUsize,
     /// Collect [`Findings::steps`] and [`Findings::protections`].
     pub coverage: bool,
+    /// Whether the simulator steps tables in place of the model's code.
+    pub learning: Learning,
     /// When to give up.
     pub budget: Budget,
 }
@@ -81,6 +88,7 @@ impl Default for Sampling {
             bound: StepBound::Budget(10_000_000),
             jobs: NonZeroUsize::MIN,
             coverage: false,
+            learning: Learning::default(),
             budget: Budget::default(),
         }
     }
@@ -100,10 +108,9 @@ pub(super) trait Sampler {
 
 /// Shares the seeds out among samplers, one for each job.
 pub(super) fn sample<S: Sampler>(sampling: &Sampling, sampler: impl Fn() -> S + Sync) -> Report {
-    let queue = Queue { next: AtomicU64::new(0), end: AtomicU64::new(sampling.runs) };
-    let meter = sampling.budget.start();
-    let work = || work(sampler(), sampling, &queue, &meter);
-    let shares: Vec<Share> = thread::scope(|scope| {
+    let (queue, meter) = (Queue::of(sampling), sampling.budget.start());
+    let work = || work(&mut sampler(), sampling, &queue, &meter);
+    report(thread::scope(|scope| {
         let jobs = (sampling.jobs.get() as u64).min(sampling.runs);
         let others: Vec<_> = (1..jobs).map(|_| scope.spawn(work)).collect();
         let own = work();
@@ -112,7 +119,14 @@ pub(super) fn sample<S: Sampler>(sampling: &Sampling, sampler: impl Fn() -> S + 
             .map(|other| other.join().expect("faults are contained"))
             .chain([own])
             .collect()
-    });
+    }))
+}
+
+fn sample_alone(sampling: &Sampling, sampler: &mut impl Sampler) -> Report {
+    report(vec![work(sampler, sampling, &Queue::of(sampling), &sampling.budget.start())])
+}
+
+fn report(shares: Vec<Share>) -> Report {
     let mut report = Report::new(Verdict::NoViolation);
     report.executions = Some(shares.iter().map(|share| share.runs).sum());
     report.steps = Some(shares.iter().map(|share| share.steps).sum());
@@ -134,6 +148,12 @@ struct Queue {
     end: AtomicU64,
 }
 
+impl Queue {
+    fn of(sampling: &Sampling) -> Self {
+        Self { next: AtomicU64::new(0), end: AtomicU64::new(sampling.runs) }
+    }
+}
+
 /// What one thread did.
 #[derive(Default)]
 struct Share {
@@ -143,10 +163,15 @@ struct Share {
     stopped: Option<(u64, Verdict)>,
 }
 
-fn work(mut sampler: impl Sampler, sampling: &Sampling, queue: &Queue, meter: &Meter<'_>) -> Share {
+fn work(
+    sampler: &mut impl Sampler,
+    sampling: &Sampling,
+    queue: &Queue,
+    meter: &Meter<'_>,
+) -> Share {
     // Short runs are taken in batches, or the threads would spend their time on the queue.
     let batch = (sampling.runs / (sampling.jobs.get() as u64 * 16)).clamp(1, 64);
-    let mut share = Share::default();
+    let (mut share, steps_before) = (Share::default(), sampler.steps());
     'batches: loop {
         let first = queue.next.fetch_add(batch, Relaxed);
         for run in first..first + batch {
@@ -163,5 +188,5 @@ fn work(mut sampler: impl Sampler, sampling: &Sampling, queue: &Queue, meter: &M
         }
         meter.report(Progress { executions: first + batch, ..Progress::default() });
     }
-    Share { steps: sampler.steps(), findings: sampler.take_findings(), ..share }
+    Share { steps: sampler.steps() - steps_before, findings: sampler.take_findings(), ..share }
 }

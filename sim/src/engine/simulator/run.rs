@@ -1,49 +1,57 @@
-//! One seeded execution.
+//! Turning seeds into verdicts.
 
-use smallvec::SmallVec;
-
-use super::strategy::{Pct, Random, Scheduler};
-use super::{Sampler, Sampling, Seed, StepBound};
+use super::direct::Direct;
+use super::execution::{Execution, Halt, Plan};
+use super::shortcut::{Learning, Pass, Shortcut};
+use super::{Sampler, Sampling, Seed, sample_alone};
 use crate::engine::budget::Meter;
 use crate::engine::fault::contain;
-use crate::engine::{
-    Attempt, Choices, Decision, Dice, Findings, GaveUp, Machine, Schedule, Verdict, Watch, confirm,
-};
-use crate::{ActorId, Id, Model, Property};
+use crate::engine::findings::Tally;
+use crate::engine::{Budget, Findings, GaveUp, Report, Schedule, Verdict, confirm};
+use crate::{Model, Property};
 
 /// Runs one seed after another on the calling thread. [`simulate`](super::simulate) is the usual
 /// way in; this is for campaigns, which go on after a failure.
 pub struct Simulator {
     model: Model,
     sampling: Sampling,
+    execution: Execution,
     /// Absent before the first run, and after the model has panicked in it.
-    execution: Option<Execution>,
+    direct: Option<Direct>,
+    shortcut: Shortcut,
     /// The length of seed 0 under the random strategy, over which PCT spreads its change points.
     expected_steps: Option<u64>,
     steps: u64,
-    findings: Findings,
+    steps_by_table: u64,
+    tally: Tally,
 }
 
-/// How a run ended: with the property that it broke, if any.
-type End = Result<Option<Property>, GaveUp>;
-
 impl Simulator {
-    /// Uses the strategy, bound and coverage of `sampling`, and its budget afresh for each run.
+    /// Uses the strategy, bound, coverage and learning of `sampling`.
     pub fn new(model: &Model, sampling: &Sampling) -> Self {
-        let (model, sampling) = (model.clone(), sampling.clone());
+        // The tables do not say which lines of the model a step ran.
+        let learning = if sampling.coverage { Learning::Never } else { sampling.learning };
         Self {
-            model,
-            sampling,
-            execution: None,
+            model: model.clone(),
+            sampling: sampling.clone(),
+            execution: Execution::new(model),
+            direct: None,
+            shortcut: Shortcut::new(model, learning),
             expected_steps: None,
             steps: 0,
-            findings: Findings::default(),
+            steps_by_table: 0,
+            tally: Tally::new(model),
         }
     }
 
-    /// Runs `seed`. A pass is [`Verdict::NoViolation`].
+    /// Runs `seed`, with the sampling's budget afresh. A pass is [`Verdict::NoViolation`].
     pub fn run(&mut self, seed: Seed) -> Verdict {
         self.run_metered(seed, &self.sampling.budget.clone().start())
+    }
+
+    /// Like [`simulate`](super::simulate) with one job, but what it learns serves the next call.
+    pub fn sample(&mut self, first_seed: Seed, runs: u64, budget: Budget) -> Report {
+        sample_alone(&Sampling { first_seed, runs, budget, ..self.sampling.clone() }, self)
     }
 
     /// The steps of all its runs.
@@ -51,79 +59,87 @@ impl Simulator {
         self.steps
     }
 
+    /// How many of those did not run the model's code: see [`Learning`].
+    pub fn steps_by_table(&self) -> u64 {
+        self.steps_by_table
+    }
+
     /// What its runs have reached since this was last called.
     pub fn take_findings(&mut self) -> Findings {
-        self.bank_findings();
-        std::mem::take(&mut self.findings)
+        self.tally.take_findings(&self.model)
     }
 
     fn try_run(&mut self, seed: Seed, meter: &Meter<'_>) -> Result<Verdict, GaveUp> {
-        let pct = self
-            .sampling
-            .strategy
-            .uses_pct(seed)
-            .then(|| self.expected_steps(meter))
-            .transpose()?;
-        let (end, steps) = self.execute(seed, pct, meter, None);
-        self.steps += steps;
+        let uses_pct = self.sampling.strategy.uses_pct(seed);
+        let pct_steps = uses_pct.then(|| self.expected_steps(meter)).transpose()?;
+        let plan = Plan { seed, pct_steps, bound: self.sampling.bound };
+        let end = self.execute(plan, meter);
+        self.steps += self.execution.steps;
         let Some(property) = end? else {
             return Ok(Verdict::NoViolation);
         };
-        // Few runs fail, so it is cheaper to run those twice than to keep the decisions of all.
-        let mut decisions = Vec::new();
-        self.off_the_record(|again| again.execute(seed, pct, meter, Some(&mut decisions))).0?;
-        Ok(confirm(&self.model, property, Schedule { decisions, loop_start: None }, Some(seed)))
+        let schedule = self.schedule_of(plan, meter)?;
+        Ok(confirm(&self.model, property, schedule, Some(seed)))
+    }
+
+    /// Answers the property that the run broke, and tallies what it reached.
+    fn execute(&mut self, plan: Plan, meter: &Meter<'_>) -> Result<Option<Property>, GaveUp> {
+        let pass = self.shortcut.try_run(&self.model, &mut self.execution, plan, self.steps, meter);
+        if let Some(Pass::Trusted(reached)) = pass {
+            self.tally.merge(reached);
+            self.steps_by_table += self.execution.steps;
+            return Ok(None);
+        }
+        let steps_to_audit = pass.map(|_| self.execution.steps);
+        let end = self.execute_directly(plan, meter);
+        let machine = self.direct.as_ref().map(|direct| &direct.machine);
+        if let Some(machine) = machine {
+            self.tally.merge(&machine.tally);
+        }
+        if let Some(steps) = steps_to_audit {
+            let agrees = end == Ok(None) && steps == self.execution.steps;
+            self.shortcut.audit(machine.filter(|_| agrees));
+        }
+        end
     }
 
     fn expected_steps(&mut self, meter: &Meter<'_>) -> Result<u64, GaveUp> {
         if self.expected_steps.is_none() {
-            let (_, steps) = self.off_the_record(|pilot| pilot.execute(Seed(0), None, meter, None));
+            let pilot = Plan { seed: Seed(0), pct_steps: None, bound: self.sampling.bound };
+            // Only its length matters, whatever ends it.
+            _ = self.execute_directly(pilot, meter);
             meter.check()?;
-            self.expected_steps = Some(steps);
+            self.expected_steps = Some(self.execution.steps);
         }
         Ok(self.expected_steps.unwrap_or_default())
     }
 
-    /// Runs something that must not count towards the findings.
-    fn off_the_record<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
-        let findings = self.take_findings();
-        let result = work(self);
-        self.bank_findings();
-        self.findings = findings;
-        result
+    /// Few runs fail, so it is cheaper to run those twice than to keep the decisions of all.
+    fn schedule_of(&mut self, plan: Plan, meter: &Meter<'_>) -> Result<Schedule, GaveUp> {
+        self.direct.iter_mut().for_each(|direct| direct.decisions = Some(Vec::new()));
+        let end = self.execute_directly(plan, meter);
+        let decisions = self.direct.as_mut().and_then(|direct| direct.decisions.take());
+        end.map(|_| Schedule { decisions: decisions.unwrap_or_default(), loop_start: None })
     }
 
-    fn bank_findings(&mut self) {
-        if let Some(execution) = &mut self.execution {
-            self.findings.merge(execution.machine.take_findings());
-        }
-    }
-
-    fn execute(
+    fn execute_directly(
         &mut self,
-        seed: Seed,
-        pct_steps: Option<u64>,
+        plan: Plan,
         meter: &Meter<'_>,
-        log: Option<&mut Vec<Decision>>,
-    ) -> (End, u64) {
+    ) -> Result<Option<Property>, GaveUp> {
+        self.execution.steps = 0;
         let end = contain(|| {
-            let execution =
-                self.execution.get_or_insert_with(|| Execution::new(&self.model, &self.sampling));
-            let mut dice = Dice::new(seed.0);
-            execution.machine.load_dice(Dice::new(dice.bits()));
-            match pct_steps {
-                Some(steps) => {
-                    execution.run(Pct::new(dice, self.model.actors().len(), steps), meter, log)
-                }
-                None => execution.run(Random::new(dice), meter, log),
-            }
+            let direct =
+                self.direct.get_or_insert_with(|| Direct::new(&self.model, self.sampling.coverage));
+            direct.machine.tally.clear();
+            self.execution.run(direct, plan, meter)
         });
-        let steps = self.execution.as_ref().map_or(0, |execution| execution.steps);
-        if end.is_err() {
-            self.bank_findings();
-            self.execution = None;
+        match end.inspect_err(|_| self.direct = None)? {
+            Ok(()) => Ok(None),
+            Err(Halt::Broke(property)) => Ok(Some(property)),
+            Err(Halt::GaveUp(reason)) => Err(*reason),
+            Err(Halt::Unlearned) => unreachable!("the model's code needs no tables"),
         }
-        (end.flatten(), steps)
     }
 }
 
@@ -138,122 +154,5 @@ impl Sampler for Simulator {
 
     fn take_findings(&mut self) -> Findings {
         Self::take_findings(self)
-    }
-}
-
-/// A machine, and an index of who is blocked on what.
-struct Execution {
-    machine: Machine,
-    watch: Watch,
-    bound: StepBound,
-    /// For each cell, the actors whose step blocked after reading it.
-    sleepers: Vec<SmallVec<[ActorId; 2]>>,
-    asleep: Vec<bool>,
-    steps: u64,
-}
-
-impl Execution {
-    fn new(model: &Model, sampling: &Sampling) -> Self {
-        let mut machine = Machine::new(model);
-        if sampling.coverage {
-            machine.collect_coverage();
-        }
-        Self {
-            machine,
-            watch: Watch::default(),
-            bound: sampling.bound,
-            sleepers: vec![SmallVec::new(); model.cells().len()],
-            asleep: vec![false; model.actors().len()],
-            steps: 0,
-        }
-    }
-
-    fn run(
-        &mut self,
-        mut scheduler: impl Scheduler,
-        meter: &Meter<'_>,
-        mut log: Option<&mut Vec<Decision>>,
-    ) -> End {
-        self.restart(&mut scheduler);
-        meter.check()?;
-        if let Some(breach) = self.watch.start(&self.machine) {
-            return Ok(Some(breach.property));
-        }
-        while let Some(actor) = scheduler.pick() {
-            let attempt = if self.steps < self.bound.steps() {
-                self.machine.step(actor, Choices::Any)
-            } else if self.machine.probe(actor, Choices::Any) == Attempt::Blocked {
-                Attempt::Blocked
-            } else {
-                return self.bound.cut_off().map(|()| None);
-            };
-            let failed = match attempt {
-                Attempt::Taken => None,
-                Attempt::Failed(breach) => Some(breach.property),
-                Attempt::Exceeded(limit) => return Err(GaveUp::Limit(limit.to_owned())),
-                Attempt::Blocked | Attempt::Impossible => {
-                    scheduler.park();
-                    self.put_to_sleep(actor);
-                    continue;
-                }
-            };
-            self.steps += 1;
-            if let Some(log) = &mut log {
-                log.push(self.machine.decision());
-            }
-            if let Some(broken) =
-                failed.or_else(|| Some(self.watch.after_step(&self.machine)?.property))
-            {
-                return Ok(Some(broken));
-            }
-            self.reschedule(actor, &mut scheduler);
-            if self.steps.is_multiple_of(1 << 12) {
-                meter.check()?;
-            }
-        }
-        Ok(self.machine.finish().map(|breach| breach.property))
-    }
-
-    fn restart(&mut self, scheduler: &mut impl Scheduler) {
-        self.steps = 0;
-        self.machine.restart();
-        self.sleepers.iter_mut().for_each(SmallVec::clear);
-        self.asleep.fill(false);
-        let actors = self.machine.model().actors();
-        actors
-            .filter(|&actor| !self.machine.has_ended(actor))
-            .for_each(|actor| scheduler.wake(actor));
-    }
-
-    fn put_to_sleep(&mut self, actor: ActorId) {
-        self.asleep[actor.index()] = true;
-        let actors = self.asleep.len();
-        for cell in self.machine.tx().reads.borrow().iter() {
-            let sleepers = &mut self.sleepers[cell.index()];
-            if sleepers.last() != Some(&actor) {
-                sleepers.push(actor);
-            }
-            // An actor woken through another cell leaves its entry here behind.
-            if sleepers.len() > 2 * actors {
-                sleepers.sort_unstable();
-                sleepers.dedup();
-            }
-        }
-    }
-
-    #[inline]
-    fn reschedule(&mut self, stepped: ActorId, scheduler: &mut impl Scheduler) {
-        if self.machine.has_ended(stepped) {
-            scheduler.park();
-        } else {
-            scheduler.stepped(self.machine.retried());
-        }
-        for cell in self.machine.writes().iter() {
-            while let Some(actor) = self.sleepers[cell.index()].pop() {
-                if std::mem::take(&mut self.asleep[actor.index()]) {
-                    scheduler.wake(actor);
-                }
-            }
-        }
     }
 }

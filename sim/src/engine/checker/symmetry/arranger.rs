@@ -3,9 +3,9 @@
 use super::Asymmetry;
 use super::group::{Group, MOST_MEMBERS, MemberIndex, Permutation};
 use super::mappings::Mappings;
-use crate::engine::checker::dictionary::Slot;
-use crate::engine::checker::layout::State;
-use crate::engine::checker::tables::Tables;
+use crate::engine::tables::Tables;
+use crate::engine::tables::dictionary::Slot;
+use crate::engine::tables::layout::State;
 
 pub struct Arranger<'a> {
     pub group: &'a Group,

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::engine::checker::dictionary::{Dictionary, Slot};
+use crate::engine::tables::dictionary::{Dictionary, Slot};
 use crate::values::Label;
 use crate::{ActorId, Id, Member};
 

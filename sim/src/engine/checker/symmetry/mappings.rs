@@ -8,9 +8,9 @@ use smallvec::SmallVec;
 use super::Asymmetry;
 use super::group::{Group, MemberIndex, Permutation};
 use super::probe::Effort;
-use crate::engine::checker::dictionary::{Code, Dictionary, Slot};
 use crate::engine::checker::seen::mix;
-use crate::engine::checker::tables::Tables;
+use crate::engine::tables::Tables;
+use crate::engine::tables::dictionary::{Code, Dictionary, Slot};
 use crate::values::{AnyValue, Structural};
 use crate::{CellId, Id, Value};
 

@@ -4,8 +4,8 @@ use super::group::Permutation;
 use super::{Arranger, Asymmetry};
 use crate::engine::checker::Halt;
 use crate::engine::checker::expander::{Expander, Expansion};
-use crate::engine::checker::layout::State;
-use crate::engine::checker::tables::Tables;
+use crate::engine::tables::Tables;
+use crate::engine::tables::layout::State;
 
 const ORDER_DECIDES_FAILURE: &str = "their order decides whether a step or a property fails";
 

@@ -45,7 +45,7 @@ macro_rules! with_state_type {
         }
     };
 }
-pub(super) use with_state_type;
+pub(crate) use with_state_type;
 
 #[derive(Clone, Copy, PartialEq, Eq, Default)]
 struct Field {
@@ -63,10 +63,18 @@ pub struct Layout {
     pub words: usize,
 }
 
+/// Where a [roomy](Layout::roomy) layout has `slot`, which takes no look-up.
+#[inline]
+pub fn roomy_word(slot: Slot) -> usize {
+    1 + slot
+}
+
 impl Layout {
-    /// Room for any code, for walks that do not store their states.
+    /// A word for each slot, for walks that do not store their states.
     pub fn roomy(dictionary: &Dictionary) -> Self {
-        Self::pack(&vec![31; dictionary.slots()])
+        let field = |slot| Field { word: roomy_word(slot) as u16, shift: 0, largest: Code::MAX };
+        let slots = dictionary.slots();
+        Self { fields: (0..slots).map(field).collect(), words: roomy_word(slots) }
     }
 
     /// Room for the codes so far. Spare bits go to the fullest slots, to put off the next repacking.

@@ -1,9 +1,14 @@
 //! The model as tables, which learn what they lack as they are asked.
 
-use super::dictionary::{Code, Dictionary};
-use super::layout::Layout;
-use super::learner::{End, HIDDEN_STATE, Learner, Lesson};
-use super::trees::{CellMask, LeafId, Root, Trees};
+pub mod dictionary;
+pub mod layout;
+pub mod learner;
+pub mod trees;
+
+use self::dictionary::{Code, Dictionary};
+use self::layout::Layout;
+use self::learner::{End, HIDDEN_STATE, Learner, Lesson};
+use self::trees::{CellMask, LeafId, Root, Trees};
 use crate::engine::{Findings, GaveUp};
 use crate::{ActorId, Id, Obligation, Property, View};
 
@@ -65,7 +70,7 @@ impl<'a> Tables<'a> {
     #[inline]
     pub fn push_step(&mut self, state: &[u64], actor: ActorId, local: Code) -> Result<(), GaveUp> {
         let start = self.leaves.len();
-        if let Some(&Some(root)) = self.known.steps[actor.index()].get(local as usize)
+        if let Some(root) = self.root(actor, local)
             && self.known.trees.look_up(root, self.layout, state, &mut self.leaves).is_ok()
         {
             return Ok(());
@@ -78,6 +83,12 @@ impl<'a> Tables<'a> {
         let start = self.leaves.len();
         self.push_step(state, actor, self.local_of(state, actor))?;
         Ok(self.leaves.split_off(start))
+    }
+
+    /// The tree of the step that `actor` takes from `local`, once one has been planted.
+    #[inline]
+    pub fn root(&self, actor: ActorId, local: Code) -> Option<Root> {
+        *self.known.steps[actor.index()].get(local as usize)?
     }
 
     #[cold]
@@ -193,7 +204,7 @@ impl<'a> Tables<'a> {
     ) -> Result<(), GaveUp> {
         let (holds, reads) = self.learner.inspect(self.layout, state, holds)?;
         let end = if holds { End::Blocked } else { End::Failed(property) };
-        let lesson = Lesson { reads, choices: Vec::new(), writes: Vec::new(), end };
+        let lesson = Lesson { reads, end, ..Lesson::default() };
         self.known.trees.graft(root, self.layout, state, &lesson).map_err(|_| self.impure(property))
     }
 
@@ -206,13 +217,20 @@ impl<'a> Tables<'a> {
 
     /// Adds what the model's observer says of `state` to the findings.
     pub fn observe(&mut self, state: &[u64]) -> Result<(), GaveUp> {
-        let model = &self.dictionary.model;
-        if let Some(observer) = &model.parts.observer {
-            let (outcome, _) =
-                model.names.in_scope(|| self.learner.inspect(self.layout, state, observer))?;
-            self.known.findings.outcomes.insert(outcome);
-        }
+        let outcome = self.outcome(state)?;
+        self.known.findings.outcomes.extend(outcome);
         Ok(())
+    }
+
+    /// What the model's observer, if it has one, says of `state`.
+    pub fn outcome(&mut self, state: &[u64]) -> Result<Option<String>, GaveUp> {
+        let model = &self.dictionary.model;
+        let Some(observer) = &model.parts.observer else {
+            return Ok(None);
+        };
+        let (outcome, _) =
+            model.names.in_scope(|| self.learner.inspect(self.layout, state, observer))?;
+        Ok(Some(outcome))
     }
 
     /// The trees are only a cache, so when they outgrow `bytes` they start again.

@@ -1,29 +1,36 @@
 //! Running the model's own code, to find out what the tables do not know yet.
 
+use rustc_hash::FxHashSet;
+
 use super::dictionary::{Code, Dictionary, Local};
 use super::layout::Layout;
 use crate::engine::fault::contain;
 use crate::engine::{Attempt, Choice, Choices, Findings, GaveUp, Machine};
-use crate::step::{Entry, History};
+use crate::step::{Entry, History, Mark};
 use crate::{ActorId, CellId, Id, Property, View};
 
 /// Past this, a loop is remembering its rounds, and branches too much to reach the longest history.
 const MOST_LOCALS: Code = 500_000;
 
 /// What a step or a property did in one state.
+#[derive(Default)]
 pub struct Lesson {
     /// In order, with repeats.
     pub reads: Vec<CellId>,
     pub choices: Vec<Choice>,
     pub writes: Vec<(CellId, Code)>,
+    pub marks: Vec<Mark>,
     pub end: End,
+    pub ends_actor: bool,
+    pub retries: bool,
 }
 
 /// How a step ended. A property that holds is `Blocked`: it does nothing.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
 pub enum End {
     /// The actor is now in this local state.
     Taken(Code),
+    #[default]
     Blocked,
     Failed(Property),
     Exceeded(&'static str),
@@ -87,7 +94,15 @@ impl<'a> Learner<'a> {
             }
             let writes = coded_writes(machine, dictionary);
             machine.stage.borrow_mut().tx.roll_back();
-            Lesson { reads: machine.reads(), choices: machine.choices().to_vec(), writes, end }
+            Lesson {
+                reads: machine.reads(),
+                choices: machine.choices().to_vec(),
+                writes,
+                marks: machine.tx().marks.clone(),
+                end,
+                ends_actor: machine.has_ended(actor),
+                retries: machine.retried(),
+            }
         })
     }
 
@@ -164,13 +179,12 @@ pub fn local(machine: &Machine, actor: ActorId) -> Local {
     Local { history: history.unwrap_or_default(), pending }
 }
 
-/// The cells that the machine's last attempt wrote, each once, with the codes of their values.
+/// The cells that the machine's last attempt wrote, each at its first write, with the codes of
+/// their values.
 pub fn coded_writes(machine: &Machine, dictionary: &Dictionary) -> Vec<(CellId, Code)> {
-    let mut cells = machine.writes().to_vec();
-    cells.sort_unstable();
-    cells.dedup();
-    cells
-        .into_iter()
+    let mut met = FxHashSet::default();
+    (machine.writes().iter().copied())
+        .filter(|&cell| met.insert(cell))
         .map(|cell| (cell, dictionary.code_value(cell, machine.tx().get_any(cell))))
         .collect()
 }

@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use super::dictionary::{Code, Slot};
-use super::layout::Layout;
+use super::layout::{Layout, roomy_word};
 use super::learner::{End, Lesson};
-use crate::Id;
+use crate::step::{Chooser, Mark};
+use crate::{CellId, Id};
 
 /// A set of cells that may hold too many: cells 128 apart share a bit.
 pub type CellMask = u128;
@@ -42,13 +43,27 @@ struct Fork {
 
 const CHOICE: u32 = u32::MAX;
 
+impl Fork {
+    /// The place of the link for `code`, unless that has never been met here.
+    #[inline]
+    fn place_of(self, code: Code) -> Option<Root> {
+        let offset = code.wrapping_sub(self.lowest);
+        (offset < self.links).then(|| Root(self.first_link + offset))
+    }
+}
+
 pub struct Leaf {
     pub reads: CellMask,
     pub end: End,
     /// A stored state has come here, and the symmetry has been tested there.
     pub familiar: bool,
+    /// It is its actor's last step.
+    pub ends_actor: bool,
+    /// It makes its actor go round a retry loop.
+    pub retries: bool,
     writes: Range<u32>,
     choices: Range<u32>,
+    marks: Range<u32>,
 }
 
 /// The model's code did not do again what it did before.
@@ -61,6 +76,7 @@ pub struct Trees {
     leaves: Vec<Leaf>,
     writes: Vec<(u32, Code)>,
     choices: Vec<u32>,
+    marks: Vec<Mark>,
 }
 
 impl Trees {
@@ -85,11 +101,8 @@ impl Trees {
             if fork.slot == CHOICE {
                 return self.look_up_options(fork, layout, state, found);
             }
-            let offset = layout.get(state, fork.slot as Slot).wrapping_sub(fork.lowest);
-            if offset >= fork.links {
-                return Err(Vec::new());
-            }
-            link = self.links[(fork.first_link + offset) as usize];
+            let place = fork.place_of(layout.get(state, fork.slot as Slot)).ok_or(Vec::new())?;
+            link = self.links[place.0 as usize];
         }
         if link == Link::UNKNOWN {
             return Err(Vec::new());
@@ -117,6 +130,49 @@ impl Trees {
         Ok(())
     }
 
+    /// The leaf of the one way that `chooser` takes in the roomy `state`, if it is known.
+    #[inline(always)]
+    pub fn descend(&self, root: Root, state: &[u64], chooser: &mut Chooser) -> Option<LeafId> {
+        let mut link = self.links[root.0 as usize];
+        while link.0 < Link::LEAF {
+            let fork = self.forks[link.0 as usize];
+            let code = match fork.slot {
+                CHOICE => chooser.choose(fork.links, 0),
+                slot => state[roomy_word(slot as Slot)] as Code,
+            };
+            link = self.links[fork.place_of(code)?.0 as usize];
+        }
+        (link != Link::UNKNOWN).then(|| LeafId(link.0 - Link::LEAF))
+    }
+
+    /// The cells that any known way through the choices reads in `state`.
+    pub fn each_read(
+        &self,
+        root: Root,
+        layout: &Layout,
+        state: &[u64],
+        each: &mut impl FnMut(CellId),
+    ) {
+        let Some(&fork) = self.forks.get(self.links[root.0 as usize].0 as usize) else {
+            return;
+        };
+        let codes = if fork.slot == CHOICE {
+            0..fork.links
+        } else {
+            each(CellId::new(fork.slot as Slot));
+            let code = layout.get(state, fork.slot as Slot);
+            code..code + 1
+        };
+        for place in codes.filter_map(|code| fork.place_of(code)) {
+            self.each_read(place, layout, state, each);
+        }
+    }
+
+    /// How many branches have been grafted.
+    pub fn lessons(&self) -> u64 {
+        self.leaves.len() as u64
+    }
+
     #[inline]
     pub fn leaf(&self, leaf: LeafId) -> &Leaf {
         &self.leaves[leaf.0 as usize]
@@ -133,6 +189,11 @@ impl Trees {
 
     pub fn choices(&self, leaf: &Leaf) -> &[u32] {
         &self.choices[span(&leaf.choices)]
+    }
+
+    #[inline]
+    pub fn marks(&self, leaf: &Leaf) -> &[Mark] {
+        &self.marks[span(&leaf.marks)]
     }
 
     /// Adds the branch that `lesson` took in `state`.
@@ -163,12 +224,23 @@ impl Trees {
         if self.links[place as usize] != Link::UNKNOWN {
             return Err(Contradiction);
         }
-        self.links[place as usize] = Link(Link::LEAF + self.leaves.len() as u32);
-        let writes = lesson.writes.iter().map(|&(cell, code)| (cell.index() as u32, code));
-        let writes = append(&mut self.writes, writes);
-        let choices = append(&mut self.choices, lesson.choices.iter().map(|choice| choice.taken));
-        self.leaves.push(Leaf { reads, end: lesson.end, familiar: false, writes, choices });
+        self.links[place as usize] = self.add_leaf(lesson, reads);
         Ok(())
+    }
+
+    fn add_leaf(&mut self, lesson: &Lesson, reads: CellMask) -> Link {
+        let writes = lesson.writes.iter().map(|&(cell, code)| (cell.index() as u32, code));
+        self.leaves.push(Leaf {
+            reads,
+            end: lesson.end,
+            familiar: false,
+            ends_actor: lesson.ends_actor,
+            retries: lesson.retries,
+            writes: append(&mut self.writes, writes),
+            choices: append(&mut self.choices, lesson.choices.iter().map(|choice| choice.taken)),
+            marks: append(&mut self.marks, lesson.marks.iter().copied()),
+        });
+        Link(Link::LEAF + self.leaves.len() as u32 - 1)
     }
 
     /// Goes through the fork at `place`, making it if need be, and returns the place for `code`.
@@ -220,7 +292,8 @@ impl Trees {
             + size_of_val(&self.forks[..])
             + size_of_val(&self.leaves[..])
             + size_of_val(&self.writes[..])
-            + size_of_val(&self.choices[..]);
+            + size_of_val(&self.choices[..])
+            + size_of_val(&self.marks[..]);
         bytes as u64
     }
 }

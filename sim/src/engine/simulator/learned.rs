@@ -1,0 +1,212 @@
+//! Stepping the checker's tables, which is several times as fast as polling futures once they
+//! know the model.
+//!
+//! The tables only stand in for the model's code, step for step and die for die. A run that they
+//! cannot finish, or that does not pass, is left to that code.
+
+use super::execution::{Execution, Halt, Plan, Stepper, Turn};
+use crate::engine::budget::Meter;
+use crate::engine::findings::Tally;
+use crate::engine::tables::dictionary::{Code, Dictionary};
+use crate::engine::tables::layout::{Layout, roomy_word};
+use crate::engine::tables::learner::{End, Learner};
+use crate::engine::tables::trees::{CellMask, LeafId, Root, mask_of};
+use crate::engine::tables::{Knowledge, Tables};
+use crate::engine::{Dice, GaveUp, Machine};
+use crate::step::Chooser;
+use crate::{ActorId, CellId, Id, Model, Property};
+
+/// Past this the tables learn no more, and runs that leave them go to the model's code.
+const MOST_BYTES: u64 = 64 << 20;
+
+/// What one simulator has learned.
+pub(super) struct Learned {
+    dictionary: Dictionary,
+    layout: Layout,
+    known: Knowledge,
+    initial: Vec<u64>,
+    /// Where the last run got to.
+    state: Vec<u64>,
+    chooser: Chooser,
+    /// What the last run reached.
+    pub tally: Tally,
+}
+
+impl Learned {
+    pub fn new(model: &Model) -> Result<Self, GaveUp> {
+        let dictionary = Dictionary::new(model);
+        let layout = Layout::roomy(&dictionary);
+        let initial = layout.state_of(Learner::initial(&dictionary)?);
+        Ok(Self {
+            known: Knowledge::new(&dictionary),
+            state: initial.clone(),
+            chooser: Chooser::default(),
+            tally: Tally::new(model),
+            dictionary,
+            layout,
+            initial,
+        })
+    }
+
+    /// Runs `plan`, unless the tables would have to grow past `most_lessons` for it.
+    pub fn run(
+        &mut self,
+        execution: &mut Execution,
+        plan: Plan,
+        most_lessons: u64,
+        meter: &Meter<'_>,
+    ) -> Result<(), Halt> {
+        self.state.clone_from(&self.initial);
+        self.tally.clear();
+        let mut walk = Walk {
+            tables: Tables::new(&self.dictionary, &self.layout, &mut self.known),
+            state: &mut self.state,
+            cells: self.dictionary.model.cells().len(),
+            chooser: &mut self.chooser,
+            tally: &mut self.tally,
+            most_lessons,
+            watched: 0,
+            last: None,
+        };
+        execution.run(&mut walk, plan, meter)
+    }
+
+    /// Whether the last run left every cell as `machine` has it.
+    pub fn ended_like(&self, machine: &Machine) -> bool {
+        machine.model().cells().all(|cell| {
+            let code = self.layout.get(&self.state, cell.index());
+            *self.dictionary.value(cell, code) == machine.tx().get_any(cell)
+        })
+    }
+}
+
+/// One run over the tables.
+struct Walk<'a> {
+    tables: Tables<'a>,
+    state: &'a mut [u64],
+    /// How many of a state's slots are cells. The actors' local states follow.
+    cells: usize,
+    chooser: &'a mut Chooser,
+    tally: &'a mut Tally,
+    most_lessons: u64,
+    /// The cells that the invariants read when they were last judged.
+    watched: CellMask,
+    /// The tree of the last step that was tried, and where that came out.
+    last: Option<(Root, LeafId)>,
+}
+
+impl Walk<'_> {
+    #[inline]
+    fn local_word(&self, actor: ActorId) -> usize {
+        roomy_word(self.cells + actor.index())
+    }
+
+    /// Goes through the step's choices as a machine does, until one way does not block.
+    #[inline(always)]
+    fn attempt(&mut self, actor: ActorId) -> Result<LeafId, Halt> {
+        self.chooser.start(&[]);
+        loop {
+            let trees = &self.tables.known.trees;
+            let root = self.tables.root(actor, self.state[self.local_word(actor)] as Code);
+            self.last =
+                root.and_then(|root| Some((root, trees.descend(root, self.state, self.chooser)?)));
+            match self.last {
+                None => self.learn(actor)?,
+                Some((_, leaf))
+                    if trees.leaf(leaf).end == End::Blocked && self.chooser.advance() => {}
+                Some((_, leaf)) => return Ok(leaf),
+            }
+        }
+    }
+
+    #[cold]
+    fn learn(&mut self, actor: ActorId) -> Result<(), Halt> {
+        self.may_learn()?;
+        self.tables.step(self.state, actor)?;
+        self.chooser.used = 0;
+        Ok(())
+    }
+
+    fn may_learn(&self) -> Result<(), Halt> {
+        let trees = &self.tables.known.trees;
+        let has_room = trees.bytes() + self.tables.dictionary.bytes() < MOST_BYTES;
+        (has_room && trees.lessons() < self.most_lessons).then_some(()).ok_or(Halt::Unlearned)
+    }
+
+    #[inline(always)]
+    fn take(&mut self, actor: ActorId, leaf: LeafId, local: Code) -> Result<Turn, Halt> {
+        self.state[self.local_word(actor)] = local.into();
+        let trees = &self.tables.known.trees;
+        let (leaf, mut written) = (trees.leaf(leaf), 0);
+        for (slot, code) in trees.writes(leaf) {
+            self.state[roomy_word(slot)] = code.into();
+            written |= mask_of(slot);
+        }
+        trees.marks(leaf).iter().for_each(|&mark| self.tally.mark(mark));
+        let turn =
+            if leaf.ends_actor { Turn::Ended } else { Turn::Stepped { retried: leaf.retries } };
+        if written & self.watched != 0 {
+            self.judge()?;
+        }
+        Ok(turn)
+    }
+
+    fn judge(&mut self) -> Result<(), Halt> {
+        let lessons = self.tables.known.trees.lessons();
+        self.watched = self.tables.check_invariants(self.state)?.map_err(Halt::Broke)?;
+        self.tables.novelties.clear();
+        if self.tables.known.trees.lessons() > lessons { self.may_learn() } else { Ok(()) }
+    }
+}
+
+impl Stepper for Walk<'_> {
+    fn restart(&mut self, dice: Dice) -> Result<(), Halt> {
+        self.chooser.dice = Some(dice);
+        self.judge()
+    }
+
+    fn has_ended(&self, actor: ActorId) -> bool {
+        let local = self.tables.local_of(self.state, actor);
+        self.tables.dictionary.local(actor, local).pending.is_none()
+    }
+
+    #[inline(always)]
+    fn step(&mut self, actor: ActorId) -> Result<Turn, Halt> {
+        let leaf = self.attempt(actor)?;
+        match self.tables.known.trees.leaf(leaf).end {
+            End::Taken(local) => self.take(actor, leaf, local),
+            End::Blocked => Ok(Turn::Blocked),
+            End::Failed(_) | End::Exceeded(_) => Err(Halt::Unlearned),
+        }
+    }
+
+    fn is_blocked(&mut self, actor: ActorId) -> Result<bool, Halt> {
+        self.attempt(actor).map(|leaf| self.tables.known.trees.leaf(leaf).end == End::Blocked)
+    }
+
+    fn each_read(&self, mut each: impl FnMut(CellId)) {
+        let (root, _) = self.last.expect("a step has blocked");
+        self.tables.known.trees.each_read(root, self.tables.layout, self.state, &mut each);
+    }
+
+    #[inline]
+    fn each_write(&self, mut each: impl FnMut(CellId)) {
+        let (trees, (_, leaf)) = (&self.tables.known.trees, self.last.expect("a step was taken"));
+        trees.writes(trees.leaf(leaf)).for_each(|(slot, _)| each(CellId::new(slot)));
+    }
+
+    fn finish(&mut self) -> Result<(), Halt> {
+        let model = &self.tables.dictionary.model;
+        let stuck = model.actors().any(|actor| !self.has_ended(actor) && !model.is_daemon(actor));
+        if stuck && model.checks(Property::DEADLOCK) {
+            return Err(Halt::Broke(Property::DEADLOCK));
+        }
+        for obligation in 0..self.tables.obligations() {
+            if let Some(property) = self.tables.pending(self.state, obligation)? {
+                return Err(Halt::Broke(property));
+            }
+        }
+        self.tally.rest.outcomes.extend(self.tables.outcome(self.state)?);
+        Ok(())
+    }
+}
