@@ -2,6 +2,10 @@
 
 use std::process::ExitCode;
 
+/// It asks for huge pages, without which a step among 100,000 threads waits on the page tables.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     vmrace::main(&vmrace::models::catalog())
 }

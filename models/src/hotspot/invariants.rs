@@ -32,9 +32,12 @@ impl Vm {
         let groups = self.workload.groups().iter();
         let concerned =
             groups.filter(|group| group.script.operations().any(|(op, _)| concerns(op)));
-        for thread in concerned.flat_map(|group| group.threads()) {
+        let threads: Vec<_> = concerned.flat_map(|group| group.threads()).collect();
+        if !threads.is_empty() {
             let (vm, property) = (Arc::clone(self), model.property(property.name));
-            model.invariant(property, move |view| check(&vm, view, thread));
+            model.invariant_for_each(property, threads, move |view, thread| {
+                check(&vm, view, thread)
+            });
         }
     }
 

@@ -65,7 +65,11 @@ impl Vm {
             let body = Some(self.entry_point(tx, method)?);
             let frame = Frame { method, body, local: None, bytecodes: None };
             say!(tx, "calls {frame}{}", self.on_behalf_of(mutator));
-            tx.modify(self.stacks.of(tx, mutator), |frames| frames.push(frame));
+            tx.modify(self.stacks.of(tx, mutator), |frames| {
+                // Spare room in each of 100,000 stacks would crowd the processor's cache.
+                frames.reserve_exact(1);
+                frames.push(frame);
+            });
             Ok(())
         })
         .await;
@@ -102,16 +106,18 @@ impl Vm {
 
     /// These range over every stack that exists, and not over those that a walk can find.
     pub fn declare_stack_properties(self: &Arc<Self>, model: &mut ModelBuilder) {
-        let no_freed_frame = model.property(NO_FREED_FRAME.name);
-        for thread in self.workload.threads() {
-            let stack = StackId::of(thread.id);
-            let vm = Arc::clone(self);
-            model.invariant(no_freed_frame, move |view| vm.check_bodies(view, stack));
-            if self.locals.of(thread.id).len() > 0 {
-                let no_dangling_reference = model.property(NO_DANGLING_REFERENCE.name);
-                let vm = Arc::clone(self);
-                model.invariant(no_dangling_reference, move |view| vm.check_slots(view, stack));
-            }
+        let (vm, no_freed_frame) = (Arc::clone(self), model.property(NO_FREED_FRAME.name));
+        model.invariant_for_each(no_freed_frame, self.stacks.frames.ids(), move |view, stack| {
+            vm.check_bodies(view, stack)
+        });
+        let threads = self.workload.threads().map(|thread| thread.id);
+        let with_slots: Vec<_> =
+            threads.filter(|&thread| self.locals.of(thread).len() > 0).map(StackId::of).collect();
+        if !with_slots.is_empty() {
+            let (vm, property) = (Arc::clone(self), model.property(NO_DANGLING_REFERENCE.name));
+            model.invariant_for_each(property, with_slots, move |view, stack| {
+                vm.check_slots(view, stack)
+            });
         }
     }
 

@@ -2,30 +2,33 @@
 
 use std::mem::take;
 
-use smallvec::SmallVec;
+use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashMap;
 
 use super::cell_lists::CellLists;
 use super::{Breach, Machine};
 use crate::CellId;
 
+/// An invariant, by its place in the model.
+type Place = u32;
+
+/// The length up to which a cell's list of readers is simply searched.
+const FEW: usize = 64;
+
 /// The invariants of one execution, indexed by the cells that they have read.
 #[derive(Default)]
 pub struct Watch {
     /// For each cell, the invariants that have ever read it. Too many only cost an evaluation.
-    readers: CellLists<u32>,
-    /// For each invariant, the cells it is listed under, sorted.
-    cells: Vec<SmallVec<[CellId; 6]>>,
-    due: Vec<u32>,
+    readers: CellLists<Place>,
+    /// The longer of those lists again, as sets.
+    crowds: FxHashMap<CellId, FixedBitSet>,
+    due: Vec<Place>,
 }
 
 impl Watch {
     /// Checks every invariant of a machine that has just started or restarted.
     pub fn start(&mut self, machine: &Machine) -> Option<Breach> {
-        let model = machine.model();
-        let invariants = &model.parts.invariants;
-        self.cells.resize(invariants.len(), SmallVec::new());
-        let checked = |&index: &u32| model.checks(invariants[index as usize].property);
-        self.due = (0..invariants.len() as u32).filter(checked).collect();
+        self.due = machine.model().invariants().map(|invariant| invariant.place as Place).collect();
         self.check_due(machine)
     }
 
@@ -43,27 +46,33 @@ impl Watch {
         let mut due = take(&mut self.due);
         due.sort_unstable();
         due.dedup();
-        let breach = due.drain(..).find_map(|index| self.check(index, machine));
+        let breach = due.drain(..).find_map(|place| self.check(place, machine));
         self.due = due;
         breach
     }
 
-    fn check(&mut self, index: u32, machine: &Machine) -> Option<Breach> {
-        let invariant = &machine.model().parts.invariants[index as usize];
-        if let Err(message) = machine.inspect(&invariant.holds) {
-            return Some(Breach {
-                property: invariant.property,
-                message,
-                evidence: machine.reads(),
-            });
+    fn check(&mut self, place: Place, machine: &Machine) -> Option<Breach> {
+        let invariant = machine.model().invariant(place as usize);
+        if let Err(message) = machine.inspect(|view| invariant.judge(view)) {
+            let evidence = machine.reads();
+            return Some(Breach { property: invariant.property, message, evidence });
         }
-        let listed = &mut self.cells[index as usize];
-        for &cell in machine.tx().reads.borrow().iter() {
-            if let Err(position) = listed.binary_search(&cell) {
-                listed.insert(position, cell);
-                self.readers.get_mut(cell).push(index);
-            }
-        }
+        machine.tx().reads.borrow().iter().for_each(|&cell| self.list(place, cell));
         None
+    }
+
+    fn list(&mut self, reader: Place, cell: CellId) {
+        let readers = self.readers.get_mut(cell);
+        let is_listed = if readers.len() < FEW {
+            readers.contains(&reader)
+        } else {
+            let as_set = || readers.iter().map(|&place| place as usize).collect();
+            let crowd = self.crowds.entry(cell).or_insert_with(as_set);
+            crowd.grow(reader as usize + 1);
+            crowd.put(reader as usize)
+        };
+        if !is_listed {
+            readers.push(reader);
+        }
     }
 }

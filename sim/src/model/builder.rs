@@ -3,7 +3,7 @@
 use std::any::TypeId;
 use std::sync::Arc;
 
-use super::{Family, Invariant, LeadsTo, Parts, Script};
+use super::{Family, Invariants, LeadsTo, Parts, Script};
 use crate::step::{Values, add_store_buffers};
 use crate::values::{Label, Names};
 use crate::{
@@ -169,14 +169,29 @@ impl ModelBuilder {
 
     /// Claims that `holds` succeeds in every state; its error says what is wrong.
     ///
-    /// State one per entity (this stack, this handle). It is evaluated again only when a cell that
-    /// it read is written.
+    /// It is evaluated again only when a cell that it read is written.
     pub fn invariant(
         &mut self,
         property: Property,
         holds: impl Fn(&View) -> Result<(), String> + Send + Sync + 'static,
     ) {
-        self.parts.invariants.push(Invariant { property, holds: Box::new(holds) });
+        self.invariant_for_each(property, [()], move |view, ()| holds(view));
+    }
+
+    /// An [`invariant`](Self::invariant) for each of `entities`: this stack, this handle. A step
+    /// then pays only for those that it touches.
+    pub fn invariant_for_each<E: Copy + Send + Sync + 'static>(
+        &mut self,
+        property: Property,
+        entities: impl IntoIterator<Item = E>,
+        holds: impl Fn(&View, E) -> Result<(), String> + Send + Sync + 'static,
+    ) {
+        let entities = Vec::from_iter(entities);
+        self.parts.invariants.push(Invariants {
+            property,
+            places: 0..entities.len(),
+            judge: Box::new(move |view, position| holds(view, entities[position])),
+        });
     }
 
     /// Claims that `obligation` never stays pending for ever. `failure` says what it means if it
@@ -227,7 +242,12 @@ impl ModelBuilder {
         }
         // Of several that fail at once, every engine names the first. In this order, its property
         // does not depend on which of two symmetric threads is which.
-        self.parts.invariants.sort_by_key(|invariant| invariant.property);
+        self.parts.invariants.sort_by_key(|invariants| invariants.property);
+        let mut next = 0;
+        for Invariants { places, .. } in &mut self.parts.invariants {
+            *places = next..next + places.len();
+            next = places.end;
+        }
         self.parts.leads_tos.sort_by_key(|leads_to| leads_to.property);
         let checked = self.parts.properties.iter().map(|_| true).collect();
         Model { parts: Arc::new(self.parts), names: Arc::new(self.names), checked, disabled: None }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 pub use builder::{Member, ModelBuilder};
 pub use cell::{Cell, CellId, Cells};
 pub use property::{Counter, DEADLOCK, Obligation, Property, Witness};
-pub(crate) use property::{Invariant, LeadsTo};
+pub(crate) use property::{Invariant, Invariants, LeadsTo};
 use serde::{Deserialize, Serialize};
 pub use site::{Protection, ProtectionKind, Site};
 
@@ -52,7 +52,7 @@ pub(crate) struct Parts {
     pub family_of: Vec<u32>,
     pub actors: Vec<Script>,
     pub properties: Vec<String>,
-    pub invariants: Vec<Invariant>,
+    pub invariants: Vec<Invariants>,
     pub leads_tos: Vec<LeadsTo>,
     pub witnesses: Vec<String>,
     pub counters: Vec<String>,
@@ -139,8 +139,15 @@ impl Model {
         &self.parts.properties[property.0]
     }
 
-    pub(crate) fn invariants(&self) -> impl Iterator<Item = &Invariant> {
-        self.parts.invariants.iter().filter(|invariant| self.checks(invariant.property))
+    /// Those that are checked.
+    pub(crate) fn invariants(&self) -> impl Iterator<Item = Invariant<'_>> {
+        let checked = self.parts.invariants.iter().filter(|some| self.checks(some.property));
+        checked.flat_map(|some| some.places.clone().map(|place| some.at(place)))
+    }
+
+    pub(crate) fn invariant(&self, place: usize) -> Invariant<'_> {
+        let all = &self.parts.invariants;
+        all[all.partition_point(|some| some.places.end <= place)].at(place)
     }
 
     pub(crate) fn leads_tos(&self) -> impl Iterator<Item = &LeadsTo> {

@@ -1,5 +1,7 @@
 //! What a model claims, and what it measures.
 
+use std::ops::Range;
+
 use crate::View;
 
 /// The property that every model has: some actor can step until all but the daemons have ended.
@@ -37,16 +39,41 @@ impl Obligation {
     }
 }
 
-type Predicate<R> = Box<dyn Fn(&View) -> R + Send + Sync>;
+type Judge = Box<dyn Fn(&View, usize) -> Result<(), String> + Send + Sync>;
 
-pub(crate) struct Invariant {
+/// One invariant for each of some entities. They share their code, so that 100,000 of them take
+/// no room in the processor's cache.
+pub(crate) struct Invariants {
     pub property: Property,
-    pub holds: Predicate<Result<(), String>>,
+    /// Where they stand among all of the model's invariants.
+    pub places: Range<usize>,
+    /// Takes an entity's position.
+    pub judge: Judge,
+}
+
+/// One of [`Invariants`].
+#[derive(Clone, Copy)]
+pub(crate) struct Invariant<'a> {
+    pub property: Property,
+    pub place: usize,
+    of: &'a Invariants,
+}
+
+impl Invariants {
+    pub fn at(&self, place: usize) -> Invariant<'_> {
+        Invariant { property: self.property, place, of: self }
+    }
+}
+
+impl Invariant<'_> {
+    pub fn judge(self, view: &View) -> Result<(), String> {
+        (self.of.judge)(view, self.place - self.of.places.start)
+    }
 }
 
 pub(crate) struct LeadsTo {
     pub property: Property,
     /// What a counterexample says, such as "carrier-1 is never granted exclusive access".
     pub failure: String,
-    pub obligation: Predicate<Obligation>,
+    pub obligation: Box<dyn Fn(&View) -> Obligation + Send + Sync>,
 }

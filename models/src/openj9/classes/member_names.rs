@@ -231,16 +231,17 @@ impl Vm {
 impl Vm {
     pub(super) fn declare_handle_properties(self: &Arc<Self>, model: &mut ModelBuilder) {
         let handles = self.classes.member_names.handles;
-        for handle in handles.ids() {
-            let no_stale_member_name = model.property(NO_STALE_MEMBER_NAME.name);
-            let no_dangling_reference = model.property(NO_DANGLING_REFERENCE.name);
-            let vm = Arc::clone(self);
-            model.invariant(no_stale_member_name, move |view| vm.check_target(view, handle));
-            let vm = Arc::clone(self);
-            model.invariant(no_dangling_reference, move |view| {
-                (view.get(handles.at(handle))).map_or(Ok(()), |it| vm.heap.check(view, handle, it))
-            });
+        if handles.ids().len() == 0 {
+            return;
         }
+        let (vm, property) = (Arc::clone(self), model.property(NO_STALE_MEMBER_NAME.name));
+        model.invariant_for_each(property, handles.ids(), move |view, handle| {
+            vm.check_target(view, handle)
+        });
+        let (vm, property) = (Arc::clone(self), model.property(NO_DANGLING_REFERENCE.name));
+        model.invariant_for_each(property, handles.ids(), move |view, handle| {
+            (view.get(handles.at(handle))).map_or(Ok(()), |it| vm.heap.check(view, handle, it))
+        });
     }
 
     fn check_target(&self, view: &View, handle: Handle) -> Result<(), String> {

@@ -156,22 +156,19 @@ impl Vm {
             return;
         }
         let no_unloaded_class = model.property(NO_UNLOADED_CLASS.name);
-        for stack in self.stacks.frames.ids() {
-            let vm = Arc::clone(self);
-            model.invariant(no_unloaded_class, move |view| vm.check_frames(view, stack));
-        }
-        for handle in self.classes.member_names.handles() {
-            let vm = Arc::clone(self);
-            model.invariant(no_unloaded_class, move |view| {
-                match vm.classes.member_names.target(view, handle) {
-                    Some(target) if vm.is_unloaded(view, target.method) => Err(format!(
-                        "{handle} names {}, whose class has been unloaded",
-                        target.method
-                    )),
-                    _ => Ok(()),
+        let (vm, stacks) = (Arc::clone(self), self.stacks.frames.ids());
+        model.invariant_for_each(no_unloaded_class, stacks, move |view, stack| {
+            vm.check_frames(view, stack)
+        });
+        let (vm, handles) = (Arc::clone(self), self.classes.member_names.handles());
+        model.invariant_for_each(no_unloaded_class, handles, move |view, handle| {
+            match vm.classes.member_names.target(view, handle) {
+                Some(target) if vm.is_unloaded(view, target.method) => {
+                    Err(format!("{handle} names {}, whose class has been unloaded", target.method))
                 }
-            });
-        }
+                _ => Ok(()),
+            }
+        });
     }
 
     fn check_frames(&self, view: &View, stack: StackId) -> Result<(), String> {

@@ -56,8 +56,10 @@ fn compare_invariants(
     machine: &Machine,
     state: &[u64],
 ) -> Result<(), GaveUp> {
-    let broken =
-        machine.model().invariants().find(|invariant| machine.inspect(&invariant.holds).is_err());
+    let broken = machine
+        .model()
+        .invariants()
+        .find(|invariant| machine.inspect(|view| invariant.judge(view)).is_err());
     match (broken.map(|invariant| invariant.property), tables.check_invariants(state)?.err()) {
         (real, learned) if real == learned => Ok(()),
         (real, learned) => Err(tables.impure(real.or(learned).expect("they differ"))),

@@ -37,8 +37,10 @@ impl Learned {
         let dictionary = Dictionary::new(model);
         let layout = Layout::roomy(&dictionary);
         let initial = layout.state_of(Learner::initial(&dictionary)?);
+        let mut known = Knowledge::new(&dictionary);
+        known.trees.keeps_marks = true;
         Ok(Self {
-            known: Knowledge::new(&dictionary),
+            known,
             state: initial.clone(),
             chooser: Chooser::default(),
             tally: Tally::new(model),

@@ -12,6 +12,9 @@ use self::trees::{CellMask, LeafId, Root, Trees};
 use crate::engine::{Findings, GaveUp};
 use crate::{ActorId, Id, Obligation, Property, View};
 
+/// Answers its property, and whether that holds.
+type Claim<'a> = &'a dyn Fn(&View) -> (Property, bool);
+
 /// What one worker has learned. Workers share only the [`Dictionary`], so a look-up takes no lock.
 pub struct Knowledge {
     pub trees: Trees,
@@ -26,12 +29,11 @@ pub struct Knowledge {
 impl Knowledge {
     pub fn new(dictionary: &Dictionary) -> Self {
         let (model, mut trees) = (&dictionary.model, Trees::default());
-        let mut plant = |properties: &mut dyn Iterator<Item = Property>| {
-            let checked = properties.enumerate().filter(|&(_, property)| model.checks(property));
-            checked.map(|(place, _)| (place, trees.plant())).collect()
-        };
-        let invariants = plant(&mut model.parts.invariants.iter().map(|claim| claim.property));
-        let obligations = plant(&mut model.parts.leads_tos.iter().map(|claim| claim.property));
+        let invariants = model.invariants().map(|claim| (claim.place, trees.plant())).collect();
+        let obligations = (model.parts.leads_tos.iter().enumerate())
+            .filter(|(_, claim)| model.checks(claim.property))
+            .map(|(place, _)| (place, trees.plant()))
+            .collect();
         let steps = model.actors().map(|_| Vec::new()).collect();
         Self { trees, steps, invariants, obligations, findings: Findings::default() }
     }
@@ -141,9 +143,11 @@ impl<'a> Tables<'a> {
         let mut reads = 0;
         for index in 0..self.known.invariants.len() {
             let (place, root) = self.known.invariants[index];
-            let invariant = &self.dictionary.model.parts.invariants[place];
-            let leaf = self
-                .judge(state, root, invariant.property, &|view| (invariant.holds)(view).is_ok())?;
+            let model = &self.dictionary.model;
+            let leaf = self.judge(state, root, &|view| {
+                let invariant = model.invariant(place);
+                (invariant.property, invariant.judge(view).is_ok())
+            })?;
             self.note_use(leaf);
             let leaf = self.known.trees.leaf(leaf);
             if let End::Failed(property) = leaf.end {
@@ -174,22 +178,16 @@ impl<'a> Tables<'a> {
     ) -> Result<Option<Property>, GaveUp> {
         let (place, root) = self.known.obligations[obligation];
         let claim = &self.dictionary.model.parts.leads_tos[place];
-        let leaf = self.judge(state, root, claim.property, &|view| {
-            (claim.obligation)(view) == Obligation::Met
+        let leaf = self.judge(state, root, &|view| {
+            (claim.property, (claim.obligation)(view) == Obligation::Met)
         })?;
         Ok((self.known.trees.leaf(leaf).end != End::Blocked).then_some(claim.property))
     }
 
     #[inline]
-    fn judge(
-        &mut self,
-        state: &[u64],
-        root: Root,
-        property: Property,
-        holds: &dyn Fn(&View) -> bool,
-    ) -> Result<LeafId, GaveUp> {
+    fn judge(&mut self, state: &[u64], root: Root, claim: Claim<'_>) -> Result<LeafId, GaveUp> {
         while self.known.trees.look_up(root, self.layout, state, &mut self.leaves).is_err() {
-            self.learn_property(state, root, property, holds)?;
+            self.learn_property(state, root, claim)?;
         }
         Ok(self.leaves.pop().expect("a property makes no choice, so it has one leaf"))
     }
@@ -199,10 +197,9 @@ impl<'a> Tables<'a> {
         &mut self,
         state: &[u64],
         root: Root,
-        property: Property,
-        holds: &dyn Fn(&View) -> bool,
+        claim: Claim<'_>,
     ) -> Result<(), GaveUp> {
-        let (holds, reads) = self.learner.inspect(self.layout, state, holds)?;
+        let ((property, holds), reads) = self.learner.inspect(self.layout, state, claim)?;
         let end = if holds { End::Blocked } else { End::Failed(property) };
         let lesson = Lesson { reads, end, ..Lesson::default() };
         self.known.trees.graft(root, self.layout, state, &lesson).map_err(|_| self.impure(property))

@@ -71,6 +71,8 @@ pub struct Contradiction;
 
 #[derive(Default)]
 pub struct Trees {
+    /// A search has no use for marks, and they would double its memory.
+    pub keeps_marks: bool,
     links: Vec<Link>,
     forks: Vec<Fork>,
     leaves: Vec<Leaf>,
@@ -238,7 +240,10 @@ impl Trees {
             retries: lesson.retries,
             writes: append(&mut self.writes, writes),
             choices: append(&mut self.choices, lesson.choices.iter().map(|choice| choice.taken)),
-            marks: append(&mut self.marks, lesson.marks.iter().copied()),
+            marks: append(
+                &mut self.marks,
+                lesson.marks.iter().copied().filter(|_| self.keeps_marks),
+            ),
         });
         Link(Link::LEAF + self.leaves.len() as u32 - 1)
     }
