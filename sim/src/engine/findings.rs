@@ -43,6 +43,7 @@ impl Findings {
 }
 
 /// [`Findings`] while they are being gathered, with indices in place of names.
+#[derive(PartialEq, Eq)]
 pub(super) struct Tally {
     witnesses: Vec<bool>,
     counters: Vec<u64>,

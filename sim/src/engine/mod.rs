@@ -4,13 +4,13 @@
 //! counterexample from any of them is a [`Schedule`] that [`replay()`] has confirmed.
 
 mod budget;
-mod cell_lists;
 mod checker;
 mod dice;
 mod fault;
 mod findings;
 mod loom;
 mod machine;
+mod readers;
 mod replay;
 mod report;
 mod shuttle;

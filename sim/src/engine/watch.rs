@@ -2,26 +2,14 @@
 
 use std::mem::take;
 
-use fixedbitset::FixedBitSet;
-use rustc_hash::FxHashMap;
-
-use super::cell_lists::CellLists;
+use super::readers::{Place, Readers};
 use super::{Breach, Machine};
-use crate::CellId;
-
-/// An invariant, by its place in the model.
-type Place = u32;
-
-/// The length up to which a cell's list of readers is simply searched.
-const FEW: usize = 64;
 
 /// The invariants of one execution, indexed by the cells that they have read.
 #[derive(Default)]
 pub struct Watch {
     /// For each cell, the invariants that have ever read it. Too many only cost an evaluation.
-    readers: CellLists<Place>,
-    /// The longer of those lists again, as sets.
-    crowds: FxHashMap<CellId, FixedBitSet>,
+    readers: Readers,
     due: Vec<Place>,
 }
 
@@ -36,7 +24,7 @@ impl Watch {
     #[inline]
     pub fn after_step(&mut self, machine: &Machine) -> Option<Breach> {
         for &cell in machine.writes().iter() {
-            self.due.extend_from_slice(self.readers.get(cell));
+            self.due.extend_from_slice(self.readers.of(cell));
         }
         if self.due.is_empty() { None } else { self.check_due(machine) }
     }
@@ -57,22 +45,7 @@ impl Watch {
             let evidence = machine.reads();
             return Some(Breach { property: invariant.property, message, evidence });
         }
-        machine.tx().reads.borrow().iter().for_each(|&cell| self.list(place, cell));
+        machine.tx().reads.borrow().iter().for_each(|&cell| self.readers.add(cell, place));
         None
-    }
-
-    fn list(&mut self, reader: Place, cell: CellId) {
-        let readers = self.readers.get_mut(cell);
-        let is_listed = if readers.len() < FEW {
-            readers.contains(&reader)
-        } else {
-            let as_set = || readers.iter().map(|&place| place as usize).collect();
-            let crowd = self.crowds.entry(cell).or_insert_with(as_set);
-            crowd.grow(reader as usize + 1);
-            crowd.put(reader as usize)
-        };
-        if !is_listed {
-            readers.push(reader);
-        }
     }
 }

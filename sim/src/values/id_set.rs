@@ -13,7 +13,7 @@ const GROUP: usize = 32;
 /// A set of ids, such as a run queue, at one bit for each.
 ///
 /// In a cell, change it with [`Tx::insert`](crate::Tx::insert) and
-/// [`Tx::remove`](crate::Tx::remove), which cost the same for ten ids as for 100,000.
+/// [`Tx::remove`](crate::Tx::remove), which do not copy it.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct IdSet<I> {
     /// Never ends in an empty word, so that equal sets have equal fields.

@@ -29,11 +29,14 @@ fn never_nine(body: impl AsyncFn(&mut Actor, Cell<u8>) + Send + Sync + 'static) 
 fn assert_caught(model: impl Fn() -> Model) {
     for engine in [CHECKER, UNREDUCED] {
         let verdict = engine(&model()).verdict;
-        let caught = match &verdict {
-            Verdict::Incomplete(reason) => reason.to_string().contains("hidden state"),
-            verdict => verdict.broken_property() == Some("never-nine"),
-        };
-        assert!(caught, "{verdict:?}");
+        assert!(is_caught(&verdict), "{verdict:?}");
+    }
+}
+
+fn is_caught(verdict: &Verdict) -> bool {
+    match verdict {
+        Verdict::Incomplete(reason) => reason.to_string().contains("hidden state"),
+        verdict => verdict.broken_property() == Some("never-nine"),
     }
 }
 
@@ -65,7 +68,7 @@ fn an_atomic_that_counts_the_rounds_of_a_loop_is_caught() {
 }
 
 #[test]
-fn the_simulator_gives_up_tables_that_hidden_state_has_misled() {
+fn hidden_state_that_misleads_the_simulators_tables_is_caught() {
     let model = never_nine(async |me, cell| {
         let seen = AtomicU8::new(0);
         me.call(async |me| seen.store(cell.load(me).await, Relaxed)).await;
@@ -73,7 +76,7 @@ fn the_simulator_gives_up_tables_that_hidden_state_has_misled() {
         cell.store(me, 8 + seen.load(Relaxed)).await;
     });
     let verdict = simulate(&model, &Sampling { learning: Learning::Eager, ..runs(2_000) }).verdict;
-    assert_eq!(verdict.broken_property(), Some("never-nine"));
+    assert!(is_caught(&verdict), "{verdict:?}");
 }
 
 #[test]

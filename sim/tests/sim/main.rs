@@ -6,6 +6,7 @@ mod generated;
 mod golden;
 mod hidden_state;
 mod id_set;
+mod learning;
 mod litmus;
 mod liveness;
 mod locks;

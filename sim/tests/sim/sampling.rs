@@ -3,12 +3,11 @@
 use std::num::NonZeroUsize;
 
 use vmrace_sim::engine::{
-    Budget, GaveUp, Report, Sampling, Seed, Simulator, StepBound, Strategy, Verdict, simulate,
-    simulate_with_shuttle,
+    GaveUp, Report, Sampling, StepBound, Strategy, Verdict, simulate, simulate_with_shuttle,
 };
 use vmrace_sim::{Model, ModelBuilder};
 
-use crate::support::{SHUTTLE, racy_counter, runs};
+use crate::support::{SHUTTLE, SIMULATOR, racy_counter, runs, violation};
 
 fn each_sampler(test: impl Fn(fn(&Model, &Sampling) -> Report, Strategy)) {
     for engine in [simulate, simulate_with_shuttle] {
@@ -55,13 +54,21 @@ fn a_pass_counts_its_runs_and_steps_and_is_not_a_proof() {
 }
 
 #[test]
-fn a_simulator_takes_to_tables_once_it_has_run_for_a_while() {
-    let mut simulator = Simulator::new(&racy_counter(2).checking(|_| false), &runs(0));
-    simulator.sample(Seed(0), 1_000, Budget::default());
-    assert_eq!(simulator.steps_by_table(), 0);
-    let report = simulator.sample(Seed(1_000), 19_000, Budget::default());
-    assert_eq!(report.steps, Some(6 * 19_000));
-    assert!(2 * simulator.steps_by_table() > simulator.steps());
+fn a_run_that_panics_keeps_what_it_reached() {
+    let mut model = ModelBuilder::new();
+    let begun = model.witness("begun");
+    model.actor("faulty", async move |me| {
+        me.ghost("begins", |tx| {
+            tx.reach(begun);
+            Ok(())
+        })
+        .await;
+        me.fence().await;
+        panic!("on purpose");
+    });
+    let report = simulate(&model.build(), &runs(1));
+    assert!(matches!(report.verdict, Verdict::Incomplete(GaveUp::ModelFault(_))));
+    assert_eq!(Vec::from_iter(report.findings.witnesses), ["begun"]);
 }
 
 #[test]
@@ -95,4 +102,17 @@ fn shuttle_refuses_more_threads_than_it_is_given() {
     }
     let reason = "shuttle is given at most 1000 threads, and this model has 1001".to_owned();
     assert_eq!(SHUTTLE(&model.build()).verdict, Verdict::Incomplete(GaveUp::Limit(reason)));
+}
+
+#[test]
+fn every_one_of_many_invariants_on_a_cell_is_judged_when_it_is_written() {
+    for culprit in [0, 1, 63, 64, 65, 199] {
+        let mut model = ModelBuilder::new();
+        let (cell, property) = (model.cell("cell", None), model.property("not-picked"));
+        model.invariant_for_each(property, 0..200, move |view, entity| {
+            (view.get(cell) != Some(entity)).then_some(()).ok_or_else(|| entity.to_string())
+        });
+        model.actor("picker", async move |me| cell.store(me, Some(culprit)).await);
+        assert_eq!(violation(SIMULATOR, &model.build()).1.message, culprit.to_string());
+    }
 }

@@ -1,11 +1,9 @@
-//! One seeded execution: who steps when, and who sleeps.
-
-use std::mem::take;
+//! One seeded execution: who steps when.
 
 use super::StepBound;
+use super::sleepers::Sleepers;
 use super::strategy::{Pct, Random, Scheduler};
 use crate::engine::budget::Meter;
-use crate::engine::cell_lists::CellLists;
 use crate::engine::{Dice, GaveUp, Seed};
 use crate::{ActorId, CellId, Id, Model, Property};
 
@@ -64,17 +62,16 @@ pub(super) struct Plan {
 
 /// An execution's own state, kept from one to the next for its memory.
 pub(super) struct Execution {
-    /// For each cell, the actors whose step blocked after reading it.
-    sleepers: CellLists<ActorId>,
-    asleep: Vec<bool>,
+    actors: usize,
+    sleepers: Sleepers,
     /// How many the last one took.
     pub steps: u64,
 }
 
 impl Execution {
     pub fn new(model: &Model) -> Self {
-        let asleep = vec![false; model.actors().len()];
-        Self { sleepers: CellLists::default(), asleep, steps: 0 }
+        let actors = model.actors().len();
+        Self { actors, sleepers: Sleepers::among(actors), steps: 0 }
     }
 
     pub fn run(
@@ -85,13 +82,12 @@ impl Execution {
     ) -> Result<(), Halt> {
         self.steps = 0;
         self.sleepers.clear();
-        self.asleep.fill(false);
         meter.check()?;
         let mut dice = Dice::new(plan.seed.0);
         stepper.restart(Dice::new(dice.bits()))?;
         match plan.pct_steps {
             Some(steps) => {
-                self.schedule(stepper, Pct::new(dice, self.asleep.len(), steps), plan.bound, meter)
+                self.schedule(stepper, Pct::new(dice, self.actors, steps), plan.bound, meter)
             }
             None => self.schedule(stepper, Random::new(dice), plan.bound, meter),
         }
@@ -104,7 +100,7 @@ impl Execution {
         bound: StepBound,
         meter: &Meter<'_>,
     ) -> Result<(), Halt> {
-        let actors = (0..self.asleep.len()).map(ActorId::new);
+        let actors = (0..self.actors).map(ActorId::new);
         actors.filter(|&actor| !stepper.has_ended(actor)).for_each(|actor| scheduler.wake(actor));
         while let Some(actor) = scheduler.pick() {
             let turn = if self.steps < bound.steps() {
@@ -119,44 +115,18 @@ impl Execution {
             match turn {
                 Turn::Blocked => {
                     scheduler.park();
-                    self.put_to_sleep(actor, stepper);
+                    stepper.each_read(|cell| self.sleepers.add(actor, cell));
                     continue;
                 }
                 Turn::Ended => scheduler.park(),
                 Turn::Stepped { retried } => scheduler.stepped(retried),
             }
             self.steps += 1;
-            self.wake_readers(stepper, &mut scheduler);
+            stepper.each_write(|cell| self.sleepers.wake_from(cell, |actor| scheduler.wake(actor)));
             if self.steps.is_multiple_of(1 << 12) {
                 meter.check()?;
             }
         }
         stepper.finish()
-    }
-
-    fn put_to_sleep(&mut self, actor: ActorId, stepper: &impl Stepper) {
-        self.asleep[actor.index()] = true;
-        stepper.each_read(|cell| {
-            let sleepers = self.sleepers.get_mut(cell);
-            if sleepers.last() != Some(&actor) {
-                sleepers.push(actor);
-            }
-            // An actor woken through another cell leaves its entry here behind.
-            if sleepers.len() > 2 * self.asleep.len() {
-                sleepers.sort_unstable();
-                sleepers.dedup();
-            }
-        });
-    }
-
-    #[inline]
-    fn wake_readers(&mut self, stepper: &impl Stepper, scheduler: &mut impl Scheduler) {
-        stepper.each_write(|cell| {
-            self.sleepers.drain(cell, |actor| {
-                if take(&mut self.asleep[actor.index()]) {
-                    scheduler.wake(actor);
-                }
-            });
-        });
     }
 }

@@ -16,7 +16,7 @@ use crate::engine::{Dice, GaveUp, Machine};
 use crate::step::Chooser;
 use crate::{ActorId, CellId, Id, Model, Property};
 
-/// Past this the tables learn no more, and runs that leave them go to the model's code.
+/// Tables that outgrow this are not going to know the model.
 const MOST_BYTES: u64 = 64 << 20;
 
 /// What one simulator has learned.
@@ -50,6 +50,15 @@ impl Learned {
         })
     }
 
+    /// How many branches the tables have.
+    pub fn lessons(&self) -> u64 {
+        self.known.trees.lessons()
+    }
+
+    pub fn is_full(&self) -> bool {
+        is_full(&self.known, &self.dictionary)
+    }
+
     /// Runs `plan`, unless the tables would have to grow past `most_lessons` for it.
     pub fn run(
         &mut self,
@@ -67,19 +76,24 @@ impl Learned {
             chooser: &mut self.chooser,
             tally: &mut self.tally,
             most_lessons,
-            watched: 0,
+            watched: Vec::new(),
             last: None,
         };
         execution.run(&mut walk, plan, meter)
     }
 
-    /// Whether the last run left every cell as `machine` has it.
+    /// Whether the last run reached what that of `machine` did, and left every cell alike.
     pub fn ended_like(&self, machine: &Machine) -> bool {
-        machine.model().cells().all(|cell| {
-            let code = self.layout.get(&self.state, cell.index());
-            *self.dictionary.value(cell, code) == machine.tx().get_any(cell)
-        })
+        self.tally == machine.tally
+            && machine.model().cells().all(|cell| {
+                let code = self.layout.get(&self.state, cell.index());
+                *self.dictionary.value(cell, code) == machine.tx().get_any(cell)
+            })
     }
+}
+
+fn is_full(known: &Knowledge, dictionary: &Dictionary) -> bool {
+    known.trees.bytes() + dictionary.bytes() > MOST_BYTES
 }
 
 /// One run over the tables.
@@ -91,8 +105,8 @@ struct Walk<'a> {
     chooser: &'a mut Chooser,
     tally: &'a mut Tally,
     most_lessons: u64,
-    /// The cells that the invariants read when they were last judged.
-    watched: CellMask,
+    /// The cells that each invariant read when it was last judged.
+    watched: Vec<CellMask>,
     /// The tree of the last step that was tried, and where that came out.
     last: Option<(Root, LeafId)>,
 }
@@ -123,16 +137,17 @@ impl Walk<'_> {
 
     #[cold]
     fn learn(&mut self, actor: ActorId) -> Result<(), Halt> {
-        self.may_learn()?;
-        self.tables.step(self.state, actor)?;
+        self.stay_within_lessons()?;
+        let choices: Vec<u32> = self.chooser.made.iter().map(|choice| choice.taken).collect();
+        self.tables.learn_way(self.state, actor, &choices, self.chooser.dice.clone())?;
         self.chooser.used = 0;
         Ok(())
     }
 
-    fn may_learn(&self) -> Result<(), Halt> {
-        let trees = &self.tables.known.trees;
-        let has_room = trees.bytes() + self.tables.dictionary.bytes() < MOST_BYTES;
-        (has_room && trees.lessons() < self.most_lessons).then_some(()).ok_or(Halt::Unlearned)
+    fn stay_within_lessons(&self) -> Result<(), Halt> {
+        let Tables { known, dictionary, .. } = &self.tables;
+        let is_past = is_full(known, dictionary) || known.trees.lessons() > self.most_lessons;
+        if is_past { Err(Halt::Unlearned) } else { Ok(()) }
     }
 
     #[inline(always)]
@@ -147,24 +162,36 @@ impl Walk<'_> {
         trees.marks(leaf).iter().for_each(|&mark| self.tally.mark(mark));
         let turn =
             if leaf.ends_actor { Turn::Ended } else { Turn::Stepped { retried: leaf.retries } };
-        if written & self.watched != 0 {
-            self.judge()?;
+        for invariant in 0..self.watched.len() {
+            if written & self.watched[invariant] != 0 {
+                self.watched[invariant] = self.judge(invariant)?;
+            }
         }
         Ok(turn)
     }
 
-    fn judge(&mut self) -> Result<(), Halt> {
+    /// Answers the cells that the invariant read, if it holds.
+    fn judge(&mut self, invariant: usize) -> Result<CellMask, Halt> {
         let lessons = self.tables.known.trees.lessons();
-        self.watched = self.tables.check_invariants(self.state)?.map_err(Halt::Broke)?;
-        self.tables.novelties.clear();
-        if self.tables.known.trees.lessons() > lessons { self.may_learn() } else { Ok(()) }
+        let leaf = self.tables.judge_invariant(self.state, invariant)?;
+        if self.tables.known.trees.lessons() > lessons {
+            self.stay_within_lessons()?;
+        }
+        let leaf = self.tables.known.trees.leaf(leaf);
+        match leaf.end {
+            End::Failed(property) => Err(Halt::Broke(property)),
+            _ => Ok(leaf.reads),
+        }
     }
 }
 
 impl Stepper for Walk<'_> {
     fn restart(&mut self, dice: Dice) -> Result<(), Halt> {
         self.chooser.dice = Some(dice);
-        self.judge()
+        let invariants = 0..self.tables.invariants();
+        self.watched =
+            invariants.map(|invariant| self.judge(invariant)).collect::<Result<_, _>>()?;
+        Ok(())
     }
 
     fn has_ended(&self, actor: ActorId) -> bool {

@@ -5,6 +5,7 @@ mod execution;
 mod learned;
 mod run;
 mod shortcut;
+mod sleepers;
 mod strategy;
 
 use std::fmt::{self, Display};

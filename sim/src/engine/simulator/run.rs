@@ -1,5 +1,7 @@
 //! Turning seeds into verdicts.
 
+use std::mem::take;
+
 use super::direct::Direct;
 use super::execution::{Execution, Halt, Plan};
 use super::shortcut::{Learning, Pass, Shortcut};
@@ -16,8 +18,10 @@ pub struct Simulator {
     model: Model,
     sampling: Sampling,
     execution: Execution,
-    /// Absent before the first run, and after the model has panicked in it.
+    /// Absent before the first run.
     direct: Option<Direct>,
+    /// The model has panicked in `direct`, which is good only for its tally.
+    has_panicked: bool,
     shortcut: Shortcut,
     /// The length of seed 0 under the random strategy, over which PCT spreads its change points.
     expected_steps: Option<u64>,
@@ -36,6 +40,7 @@ impl Simulator {
             sampling: sampling.clone(),
             execution: Execution::new(model),
             direct: None,
+            has_panicked: false,
             shortcut: Shortcut::new(model, learning),
             expected_steps: None,
             steps: 0,
@@ -92,13 +97,17 @@ impl Simulator {
         }
         let steps_to_audit = pass.map(|_| self.execution.steps);
         let end = self.execute_directly(plan, meter);
-        let machine = self.direct.as_ref().map(|direct| &direct.machine);
-        if let Some(machine) = machine {
-            self.tally.merge(&machine.tally);
-        }
-        if let Some(steps) = steps_to_audit {
-            let agrees = end == Ok(None) && steps == self.execution.steps;
-            self.shortcut.audit(machine.filter(|_| agrees));
+        let Some(Direct { machine, .. }) = &self.direct else {
+            return end;
+        };
+        self.tally.merge(&machine.tally);
+        if let (Some(steps), Ok(broken)) = (steps_to_audit, &end)
+            && !(self.shortcut.audit(machine) && steps == self.execution.steps)
+            && broken.is_none()
+        {
+            // The runs that have passed on the tables alone prove nothing now.
+            let fault = format!("seed {} does not repeat itself: hidden state", plan.seed);
+            return Err(GaveUp::ModelFault(fault));
         }
         end
     }
@@ -129,12 +138,15 @@ impl Simulator {
     ) -> Result<Option<Property>, GaveUp> {
         self.execution.steps = 0;
         let end = contain(|| {
+            if take(&mut self.has_panicked) {
+                self.direct = None;
+            }
             let direct =
                 self.direct.get_or_insert_with(|| Direct::new(&self.model, self.sampling.coverage));
             direct.machine.tally.clear();
             self.execution.run(direct, plan, meter)
         });
-        match end.inspect_err(|_| self.direct = None)? {
+        match end.inspect_err(|_| self.has_panicked = true)? {
             Ok(()) => Ok(None),
             Err(Halt::Broke(property)) => Ok(Some(property)),
             Err(Halt::GaveUp(reason)) => Err(*reason),

@@ -13,8 +13,9 @@ const MOST_SLOTS: usize = 1_000;
 const STEPS_PER_LESSON: u64 = 500;
 /// Setting the tables up takes as long as this many lessons.
 const SET_UP: u64 = 50;
-/// One in so many of the runs that pass on the tables is repeated on the model's code.
-const AUDIT_EVERY: u64 = 128;
+/// One in so many of the runs that pass on the tables is repeated on the model's code. It is odd,
+/// because even and odd seeds have different strategies.
+const AUDIT_EVERY: u64 = 127;
 
 /// Whether the simulator learns the model as tables, as the checker does, and steps those. It
 /// changes nothing but the speed.
@@ -65,35 +66,34 @@ impl Shortcut {
             Learning::Eager => u64::MAX,
             Learning::Never => return None,
         };
-        let end = self.learned(model).map_err(Halt::from);
-        match end.and_then(|learned| learned.run(execution, plan, most_lessons, meter)) {
-            Ok(()) => self.passes += 1,
-            Err(Halt::GaveUp(reason)) if matches!(*reason, GaveUp::ModelFault(_)) => {
-                self.close();
-                return None;
-            }
-            Err(_) => return None,
+        if self.learned.is_none() {
+            self.learned = Learned::new(model).inspect_err(|_| self.close()).ok();
         }
+        let learned = self.learned.as_mut().filter(|it| it.lessons() <= most_lessons)?;
+        if let Err(halt) = learned.run(execution, plan, most_lessons, meter) {
+            // A loop that forgets nothing cannot be learned, but the model's code can run it.
+            let is_fault =
+                matches!(&halt, Halt::GaveUp(it) if matches!(**it, GaveUp::ModelFault(_)));
+            if is_fault || learned.is_full() {
+                self.close();
+            }
+            return None;
+        }
+        self.passes += 1;
         if self.passes % AUDIT_EVERY == 1 {
             return Some(Pass::ToAudit);
         }
         Some(Pass::Trusted(&self.learned.as_ref()?.tally))
     }
 
-    /// Gives the tables up for good unless the model's code has passed too, and ended as they did.
-    /// Only hidden state makes the two differ.
-    pub fn audit(&mut self, passed: Option<&Machine>) {
-        let both = self.learned.as_ref().zip(passed);
-        if !both.is_some_and(|(learned, machine)| learned.ended_like(machine)) {
+    /// Whether `machine` has ended its run as the tables ended theirs. If not, the model has hidden
+    /// state, and they are given up.
+    pub fn audit(&mut self, machine: &Machine) -> bool {
+        let agrees = self.learned.as_ref().is_some_and(|learned| learned.ended_like(machine));
+        if !agrees {
             self.close();
         }
-    }
-
-    fn learned(&mut self, model: &Model) -> Result<&mut Learned, GaveUp> {
-        Ok(match &mut self.learned {
-            Some(learned) => learned,
-            none => none.insert(Learned::new(model)?),
-        })
+        agrees
     }
 
     fn close(&mut self) {

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::dictionary::{Code, Dictionary, Local};
 use super::layout::Layout;
 use crate::engine::fault::contain;
-use crate::engine::{Attempt, Choice, Choices, Findings, GaveUp, Machine};
+use crate::engine::{Attempt, Choice, Choices, Dice, Findings, GaveUp, Machine};
 use crate::step::{Entry, History, Mark};
 use crate::{ActorId, CellId, Id, Property, View};
 
@@ -62,13 +62,15 @@ impl<'a> Learner<'a> {
         })
     }
 
-    /// Lets `actor` try its step in `state`, with these choices first and option 0 after them.
+    /// Lets `actor` try its step in `state`, with these choices first. After them the dice
+    /// decide, or without dice it is option 0.
     pub fn step(
         &mut self,
         layout: &Layout,
         state: &[u64],
         actor: ActorId,
         choices: &[u32],
+        dice: Option<Dice>,
     ) -> Result<Lesson, GaveUp> {
         let dictionary = self.dictionary;
         let before = dictionary.local(actor, layout.get(state, dictionary.slot_of(actor)));
@@ -76,6 +78,7 @@ impl<'a> Learner<'a> {
         self.in_state(layout, state, |machine| {
             let relived = relive(machine, actor, before.history.clone());
             assert!(relived == *before, "{}: {HIDDEN_STATE}", pending.site);
+            machine.stage.borrow_mut().tx.chooser.dice = dice;
             let end = match machine.attempt(actor, Choices::StartingWith(choices)) {
                 Attempt::Taken => End::Taken(dictionary.code_local(actor, local(machine, actor))),
                 Attempt::Blocked => End::Blocked,

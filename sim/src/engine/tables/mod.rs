@@ -9,7 +9,7 @@ use self::dictionary::{Code, Dictionary};
 use self::layout::Layout;
 use self::learner::{End, HIDDEN_STATE, Learner, Lesson};
 use self::trees::{CellMask, LeafId, Root, Trees};
-use crate::engine::{Findings, GaveUp};
+use crate::engine::{Dice, Findings, GaveUp};
 use crate::{ActorId, Id, Obligation, Property, View};
 
 /// Answers its property, and whether that holds.
@@ -102,21 +102,43 @@ impl<'a> Tables<'a> {
         start: usize,
     ) -> Result<(), GaveUp> {
         self.leaves.truncate(start);
-        let Some(pending) = self.dictionary.local(actor, local).pending else {
+        if self.dictionary.local(actor, local).pending.is_none() {
             return Ok(());
-        };
+        }
+        let root = self.plant(actor, local);
+        while let Err(mut choices) =
+            self.known.trees.look_up(root, self.layout, state, &mut self.leaves)
+        {
+            self.leaves.truncate(start);
+            choices.reverse();
+            self.learn_way(state, actor, &choices, None)?;
+        }
+        Ok(())
+    }
+
+    /// Learns one way in which the step of `actor` can go: by `choices` at first, and then by
+    /// `dice`, or without those by option 0.
+    pub fn learn_way(
+        &mut self,
+        state: &[u64],
+        actor: ActorId,
+        choices: &[u32],
+        dice: Option<Dice>,
+    ) -> Result<(), GaveUp> {
+        let local = self.local_of(state, actor);
+        let lesson = self.learner.step(self.layout, state, actor, choices, dice)?;
+        let root = self.plant(actor, local);
+        self.known.trees.graft(root, self.layout, state, &lesson).map_err(|_| {
+            let step = self.dictionary.local(actor, local).pending.expect("it has just been tried");
+            GaveUp::ModelFault(format!("{}: {HIDDEN_STATE}", step.site))
+        })
+    }
+
+    fn plant(&mut self, actor: ActorId, local: Code) -> Root {
         let Knowledge { trees, steps, .. } = &mut *self.known;
         let roots = &mut steps[actor.index()];
         roots.resize(roots.len().max(local as usize + 1), None);
-        let root = *roots[local as usize].get_or_insert_with(|| trees.plant());
-        while let Err(mut choices) = trees.look_up(root, self.layout, state, &mut self.leaves) {
-            self.leaves.truncate(start);
-            choices.reverse();
-            let lesson = self.learner.step(self.layout, state, actor, &choices)?;
-            let hidden_state = |_| GaveUp::ModelFault(format!("{}: {HIDDEN_STATE}", pending.site));
-            trees.graft(root, self.layout, state, &lesson).map_err(hidden_state)?;
-        }
-        Ok(())
+        *roots[local as usize].get_or_insert_with(|| trees.plant())
     }
 
     /// The state after `leaf` of the step of `actor`, if it was taken and the result fits.
@@ -141,13 +163,8 @@ impl<'a> Tables<'a> {
         state: &[u64],
     ) -> Result<Result<CellMask, Property>, GaveUp> {
         let mut reads = 0;
-        for index in 0..self.known.invariants.len() {
-            let (place, root) = self.known.invariants[index];
-            let model = &self.dictionary.model;
-            let leaf = self.judge(state, root, &|view| {
-                let invariant = model.invariant(place);
-                (invariant.property, invariant.judge(view).is_ok())
-            })?;
+        for invariant in 0..self.invariants() {
+            let leaf = self.judge_invariant(state, invariant)?;
             self.note_use(leaf);
             let leaf = self.known.trees.leaf(leaf);
             if let End::Failed(property) = leaf.end {
@@ -156,6 +173,21 @@ impl<'a> Tables<'a> {
             reads |= leaf.reads;
         }
         Ok(Ok(reads))
+    }
+
+    /// How many invariants are checked.
+    pub fn invariants(&self) -> usize {
+        self.known.invariants.len()
+    }
+
+    /// What that one of them says of `state`.
+    #[inline]
+    pub fn judge_invariant(&mut self, state: &[u64], invariant: usize) -> Result<LeafId, GaveUp> {
+        let ((place, root), model) = (self.known.invariants[invariant], &self.dictionary.model);
+        self.judge(state, root, &|view| {
+            let invariant = model.invariant(place);
+            (invariant.property, invariant.judge(view).is_ok())
+        })
     }
 
     #[inline]

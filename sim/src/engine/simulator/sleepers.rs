@@ -1,0 +1,57 @@
+//! The actors whose steps are blocked, by the cells that could let them go on.
+
+use std::mem::take;
+
+use fixedbitset::FixedBitSet;
+
+use crate::{ActorId, CellId, Id};
+
+pub(super) struct Sleepers {
+    is_asleep: Vec<bool>,
+    /// The cells whose lists may hold anyone. Most writes need look no further.
+    is_awaited: FixedBitSet,
+    /// For each cell, the actors whose step blocked after reading it.
+    lists: Vec<Vec<ActorId>>,
+}
+
+impl Sleepers {
+    pub fn among(actors: usize) -> Self {
+        Self { is_asleep: vec![false; actors], is_awaited: FixedBitSet::new(), lists: Vec::new() }
+    }
+
+    /// Lets `actor` sleep until `cell` is written. Saying so again changes nothing.
+    pub fn add(&mut self, actor: ActorId, cell: CellId) {
+        self.is_asleep[actor.index()] = true;
+        self.is_awaited.grow_and_insert(cell.index());
+        self.lists.resize_with(self.is_awaited.len(), Vec::new);
+        let list = &mut self.lists[cell.index()];
+        if list.last() == Some(&actor) {
+            return;
+        }
+        // An actor woken through another cell leaves its entry here behind.
+        if list.len() >= 2 * self.is_asleep.len() {
+            list.sort_unstable();
+            list.dedup();
+        }
+        list.push(actor);
+    }
+
+    /// Hands each actor that sleeps on `cell` to `wake`, the latest first.
+    #[inline]
+    pub fn wake_from(&mut self, cell: CellId, mut wake: impl FnMut(ActorId)) {
+        if self.is_awaited.contains(cell.index()) {
+            self.is_awaited.remove(cell.index());
+            while let Some(actor) = self.lists[cell.index()].pop() {
+                if take(&mut self.is_asleep[actor.index()]) {
+                    wake(actor);
+                }
+            }
+        }
+    }
+
+    pub fn clear(&mut self) {
+        self.is_awaited.ones().for_each(|cell| self.lists[cell].clear());
+        self.is_awaited.clear();
+        self.is_asleep.fill(false);
+    }
+}
