@@ -268,8 +268,7 @@ impl Machine {
             let outcome = model.names.in_scope(|| self.inspect(observer));
             self.tally.rest.outcomes.insert(outcome);
         }
-        let stuck = model.actors().any(|actor| !self.has_ended(actor) && !model.is_daemon(actor));
-        if stuck && model.checks(Property::DEADLOCK) {
+        if model.is_deadlock(|actor| self.has_ended(actor)) {
             let message = "no thread can take a step".to_owned();
             return Some(Breach { property: Property::DEADLOCK, message, evidence: Vec::new() });
         }

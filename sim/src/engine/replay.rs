@@ -228,7 +228,8 @@ impl<'a> Replay<'a> {
     }
 }
 
-fn distinct(cells: Vec<CellId>) -> impl Iterator<Item = CellId> {
+/// Each cell at its first mention.
+pub(super) fn distinct(cells: Vec<CellId>) -> impl Iterator<Item = CellId> {
     let mut seen = FxHashSet::default();
     cells.into_iter().filter(move |&cell| seen.insert(cell))
 }

@@ -248,18 +248,8 @@ impl<'a> Expander<'a> {
 
     fn judge_final(&mut self, state: &[u64]) -> Result<(), GaveUp> {
         self.expansion.is_final = true;
-        let (dictionary, model) = (self.tables.dictionary, &self.tables.dictionary.model);
-        let stuck =
-            |actor| dictionary.local(actor, self.tables.local_of(state, actor)).pending.is_some();
-        if model.checks(Property::DEADLOCK)
-            && model.actors().any(|actor| !model.is_daemon(actor) && stuck(actor))
-        {
-            self.note_flaw(Flaw::State(Property::DEADLOCK));
-        }
-        for obligation in 0..self.tables.obligations() {
-            if let Some(property) = self.tables.pending(state, obligation)? {
-                self.note_flaw(Flaw::State(property));
-            }
+        if let Some(property) = self.tables.judge_final(state)? {
+            self.note_flaw(Flaw::State(property));
         }
         Ok(())
     }

@@ -14,7 +14,7 @@ use crate::engine::tables::trees::{CellMask, LeafId, Root, mask_of};
 use crate::engine::tables::{Knowledge, Tables};
 use crate::engine::{Dice, GaveUp, Machine};
 use crate::step::Chooser;
-use crate::{ActorId, CellId, Id, Model, Property};
+use crate::{ActorId, CellId, Id, Model};
 
 /// Tables that outgrow this are not going to know the model.
 const MOST_BYTES: u64 = 64 << 20;
@@ -195,8 +195,7 @@ impl Stepper for Walk<'_> {
     }
 
     fn has_ended(&self, actor: ActorId) -> bool {
-        let local = self.tables.local_of(self.state, actor);
-        self.tables.dictionary.local(actor, local).pending.is_none()
+        self.tables.has_ended(self.state, actor)
     }
 
     #[inline(always)]
@@ -225,15 +224,8 @@ impl Stepper for Walk<'_> {
     }
 
     fn finish(&mut self) -> Result<(), Halt> {
-        let model = &self.tables.dictionary.model;
-        let stuck = model.actors().any(|actor| !self.has_ended(actor) && !model.is_daemon(actor));
-        if stuck && model.checks(Property::DEADLOCK) {
-            return Err(Halt::Broke(Property::DEADLOCK));
-        }
-        for obligation in 0..self.tables.obligations() {
-            if let Some(property) = self.tables.pending(self.state, obligation)? {
-                return Err(Halt::Broke(property));
-            }
+        if let Some(property) = self.tables.judge_final(self.state)? {
+            return Err(Halt::Broke(property));
         }
         self.tally.rest.outcomes.extend(self.tables.outcome(self.state)?);
         Ok(())

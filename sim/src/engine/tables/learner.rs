@@ -1,10 +1,9 @@
 //! Running the model's own code, to find out what the tables do not know yet.
 
-use rustc_hash::FxHashSet;
-
 use super::dictionary::{Code, Dictionary, Local};
 use super::layout::Layout;
 use crate::engine::fault::contain;
+use crate::engine::replay::distinct;
 use crate::engine::{Attempt, Choice, Choices, Dice, Findings, GaveUp, Machine};
 use crate::step::{Entry, History, Mark};
 use crate::{ActorId, CellId, Id, Property, View};
@@ -185,9 +184,7 @@ pub fn local(machine: &Machine, actor: ActorId) -> Local {
 /// The cells that the machine's last attempt wrote, each at its first write, with the codes of
 /// their values.
 pub fn coded_writes(machine: &Machine, dictionary: &Dictionary) -> Vec<(CellId, Code)> {
-    let mut met = FxHashSet::default();
-    (machine.writes().iter().copied())
-        .filter(|&cell| met.insert(cell))
+    distinct(machine.writes().to_vec())
         .map(|cell| (cell, dictionary.code_value(cell, machine.tx().get_any(cell))))
         .collect()
 }

@@ -68,6 +68,10 @@ impl<'a> Tables<'a> {
         self.layout.get(state, self.dictionary.slot_of(actor))
     }
 
+    pub fn has_ended(&self, state: &[u64], actor: ActorId) -> bool {
+        self.dictionary.local(actor, self.local_of(state, actor)).pending.is_none()
+    }
+
     /// Pushes onto `leaves` each way in which the step of `actor` can go: none if it has ended.
     #[inline]
     pub fn push_step(&mut self, state: &[u64], actor: ActorId, local: Code) -> Result<(), GaveUp> {
@@ -197,9 +201,14 @@ impl<'a> Tables<'a> {
         }
     }
 
-    /// How many leads-to obligations are checked.
-    pub fn obligations(&self) -> usize {
-        self.known.obligations.len()
+    /// The first property that `state` breaks by being one in which no actor can step.
+    pub fn judge_final(&mut self, state: &[u64]) -> Result<Option<Property>, GaveUp> {
+        let is_deadlock = self.dictionary.model.is_deadlock(|actor| self.has_ended(state, actor));
+        let mut broken = is_deadlock.then_some(Property::DEADLOCK);
+        for obligation in 0..self.known.obligations.len() {
+            broken = broken.or(self.pending(state, obligation)?);
+        }
+        Ok(broken)
     }
 
     /// The property of that obligation, if it is pending in `state`.
