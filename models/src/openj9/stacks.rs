@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
-use vmrace_sim::{Actor, Cell, Cells, Counter, ModelBuilder, View, say, value};
+use vmrace_sim::{Actor, Cell, Cells, Counter, ModelBuilder, Tx, View, say, value};
 
 use super::classes::MethodVersion;
 use super::code_cache::CodeAddress;
@@ -63,16 +63,19 @@ impl Vm {
     pub async fn call(&self, me: &mut Actor, mutator: Mutator, method: MethodId) {
         self.step(me, mutator, "calls a method", |tx| {
             let body = Some(self.entry_point(tx, method)?);
-            let frame = Frame { method, body, local: None, bytecodes: None };
-            say!(tx, "calls {frame}{}", self.on_behalf_of(mutator));
-            tx.modify(self.stacks.of(tx, mutator), |frames| {
-                // Spare room in each of 100,000 stacks would crowd the processor's cache.
-                frames.reserve_exact(1);
-                frames.push(frame);
-            });
+            self.push_frame(tx, mutator, Frame { method, body, local: None, bytecodes: None });
             Ok(())
         })
         .await;
+    }
+
+    pub fn push_frame(&self, tx: &mut Tx, mutator: Mutator, frame: Frame) {
+        say!(tx, "calls {frame}{}", self.on_behalf_of(mutator));
+        tx.modify(self.stacks.of(tx, mutator), |frames| {
+            // Spare room in each of 100,000 stacks would crowd the processor's cache.
+            frames.reserve_exact(1);
+            frames.push(frame);
+        });
     }
 
     pub async fn return_from_call(&self, me: &mut Actor, mutator: Mutator) {
@@ -99,7 +102,7 @@ impl Vm {
     }
 
     /// For a story: which virtual thread a carrier is running, if any.
-    pub fn on_behalf_of(&self, mutator: Mutator) -> String {
+    fn on_behalf_of(&self, mutator: Mutator) -> String {
         (self.roster.continuation_of(mutator.thread))
             .map_or_else(String::new, |thread| format!(", as {thread}"))
     }

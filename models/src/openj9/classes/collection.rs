@@ -1,6 +1,6 @@
 //! Where a collection calls into the class side, in the order in which it does.
 
-use vmrace_sim::{IdSet, Tx, View};
+use vmrace_sim::{IdSet, Tx};
 
 use crate::openj9::gc::Tracer;
 use crate::openj9::heap::ObjectId;
@@ -46,14 +46,6 @@ impl Vm {
 
     /// Keeps objects alive whose slots are not modelled, and so need no updating.
     pub(super) fn trace_objects(&self, tx: &mut Tx, tracer: Tracer, objects: &IdSet<ObjectId>) {
-        for object in objects.iter() {
-            if let Some(slot) = self.heap.find(tx, object) {
-                _ = self.trace(tx, tracer, slot);
-            }
-        }
-    }
-
-    pub(super) fn survives(&self, view: &View, tracer: Tracer, object: ObjectId) -> bool {
-        (self.heap.find(view, object)).is_some_and(|it| self.survivor(view, tracer, it).is_some())
+        objects.iter().for_each(|object| self.trace_object(tx, tracer, object));
     }
 }

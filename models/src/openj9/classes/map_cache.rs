@@ -226,14 +226,14 @@ impl Vm {
             }
             None => Ok(()),
         });
-        for loader in tables.ids() {
-            let vm = Arc::clone(self);
-            model.invariant(no_leak, move |view| match view.peek(tables.at(loader)).is_some() {
+        let vm = Arc::clone(self);
+        model.invariant_for_each(no_leak, tables.ids(), move |view, loader| {
+            match view.peek(tables.at(loader)).is_some() {
                 true if !vm.classes.loaders.exists(view, loader) => {
                     Err(format!("{loader} has been freed, and its map cache has not"))
                 }
                 _ => Ok(()),
-            });
-        }
+            }
+        });
     }
 }

@@ -23,8 +23,7 @@ impl Vm {
             self.use_class(tx, self.class_of(method))?;
             let frame =
                 Frame { method, body: None, local: None, bytecodes: Some(self.newest(tx, method)) };
-            say!(tx, "calls {frame}{}", self.on_behalf_of(mutator));
-            tx.modify(self.stacks.of(tx, mutator), |frames| frames.push(frame));
+            self.push_frame(tx, mutator, frame);
             Ok(())
         })
         .await;

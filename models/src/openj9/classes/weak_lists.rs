@@ -248,16 +248,14 @@ impl Vm {
         let bounded = model.property(DEAD_NODES_BOUNDED.name);
         // One listful may have spent its marks before its references were cleared, and another
         // may be registered before the next mark.
-        for class in lists.ids() {
-            model.invariant(bounded, move |view| {
-                let dead = view.peek(lists.at(class)).dead_nodes;
-                match view.get(most_referents.at(class)) {
-                    most if dead <= 2 * most => Ok(()),
-                    most => Err(format!(
-                        "{class} has {dead} dead nodes, and never had more than {most} live"
-                    )),
-                }
-            });
-        }
+        model.invariant_for_each(bounded, lists.ids(), move |view, class| {
+            let dead = view.peek(lists.at(class)).dead_nodes;
+            match view.get(most_referents.at(class)) {
+                most if dead <= 2 * most => Ok(()),
+                most => Err(format!(
+                    "{class} has {dead} dead nodes, and never had more than {most} live"
+                )),
+            }
+        });
     }
 }

@@ -180,15 +180,17 @@ impl Vm {
         let (running, walkers) = (self.stacks.running, self.gc.walkers);
         if self.gc.collector.is_concurrent() && self.roster.continuations().len() > 0 {
             let no_scan_of_running_stack = model.property(NO_SCAN_OF_RUNNING_STACK.name);
-            for thread in self.roster.vm_threads() {
-                model.invariant(no_scan_of_running_stack, move |view| {
+            model.invariant_for_each(
+                no_scan_of_running_stack,
+                self.roster.vm_threads(),
+                move |view, thread| {
                     let stack = view.get(running.at(thread));
                     match view.get(walkers.at(stack)) {
                         0 => Ok(()),
                         _ => Err(format!("{thread} runs on {stack} while it is being scanned")),
                     }
-                });
-            }
+                },
+            );
         }
         if self.gc.collector == Collector::Metronome {
             let collection_ends = model.property(COLLECTION_ENDS.name);

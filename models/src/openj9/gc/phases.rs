@@ -70,8 +70,7 @@ impl Vm {
         self.clear_and_unload(tx, tracer);
         self.continuations.lists.prune(tx, |view, continuation| {
             self.continuations.state(view, continuation).life != Life::Finished
-                && (self.heap.find(view, Heap::object_of(continuation)))
-                    .is_some_and(|object| self.survivor(view, tracer, object).is_some())
+                && self.survives(view, tracer, Heap::object_of(continuation))
         });
     }
 

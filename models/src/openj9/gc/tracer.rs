@@ -2,7 +2,7 @@
 
 use vmrace_sim::{Tx, View, note};
 
-use crate::openj9::heap::{Heap, Reference, Space};
+use crate::openj9::heap::{Heap, ObjectId, Reference, Space};
 use crate::openj9::roster::{ContinuationId, StackId};
 use crate::openj9::vm::Vm;
 
@@ -84,9 +84,18 @@ impl Vm {
         tracer: Tracer,
         continuation: ContinuationId,
     ) {
-        if let Some(object) = self.heap.find(tx, Heap::object_of(continuation)) {
-            _ = self.trace(tx, tracer, object);
+        self.trace_object(tx, tracer, Heap::object_of(continuation));
+    }
+
+    /// Keeps `object` alive, for a holder whose slot is not modelled and so needs no updating.
+    pub fn trace_object(&self, tx: &mut Tx, tracer: Tracer, object: ObjectId) {
+        if let Some(slot) = self.heap.find(tx, object) {
+            _ = self.trace(tx, tracer, slot);
         }
+    }
+
+    pub fn survives(&self, view: &View, tracer: Tracer, object: ObjectId) -> bool {
+        (self.heap.find(view, object)).is_some_and(|it| self.survivor(view, tracer, it).is_some())
     }
 
     /// With the world stopped, there is no need for the handshake.
