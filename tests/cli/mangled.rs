@@ -1,11 +1,13 @@
 //! Mangled scenarios and recordings are read or refused with a cause. They never panic.
 
 use crate::sandbox::RACE;
+use crate::shrinking::first_failure;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, json};
+use std::cell::Cell;
 use vmrace::models::catalog;
 use vmrace::recording::Recording;
 use vmrace::scenario::{Engine, Overrides, ScenarioFile};
@@ -56,10 +58,12 @@ fn try_scenario(text: &str) -> Result<(), BadInput> {
     Ok(())
 }
 
-fn assert_read_or_explained(text: &str) {
-    if let Err(error) = try_scenario(text) {
+/// Tells whether it was read.
+fn assert_read_or_explained(text: &str) -> bool {
+    let explained = |error: &BadInput| {
         assert!(!error.message().is_empty() && error.to_string().contains("m.toml"), "{error}");
-    }
+    };
+    try_scenario(text).inspect_err(explained).is_ok()
 }
 
 #[test]
@@ -76,9 +80,10 @@ fn mangled_scenarios() {
 fn scenarios_of_random_operations() {
     for runtime in catalog().runtimes() {
         let operand = |word: &'static str| match word {
+            "<count>" => "3",
             "<method>" => "A.m",
             "<class>" => "A",
-            "<thread>" => "virtual-1",
+            "<thread>" => "first-1",
             word if word.starts_with('<') => "x",
             keyword => keyword,
         };
@@ -92,24 +97,25 @@ fn scenarios_of_random_operations() {
             })
             .collect();
         let script = || vec(select(operations.clone()), 0..3);
-        let parts = (select(choices), script(), script());
-        let run = runner(600).run(&parts, |(choice, first, second)| {
-            assert_read_or_explained(&format!(
+        // Not every model has virtual threads, and not every operation can be aimed at one.
+        let parts = (select(choices), select(&["virtual", "platform"][..]), script(), script());
+        let read = Cell::new(0);
+        let run = runner(1200).run(&parts, |(choice, kind, first, second)| {
+            let text = format!(
                 "model = '{}'\nprotocols.{choice}\n\
-                 threads = [{{ kind = 'virtual', run = {first:?} }}, {{ kind = 'platform', run = {second:?} }}]",
+                 threads = [{{ name = 'first', kind = '{kind}', run = {first:?} }}, {{ kind = 'platform', run = {second:?} }}]",
                 runtime.name()
-            ));
+            );
+            read.set(read.get() + u32::from(assert_read_or_explained(&text)));
             Ok(())
         });
         run.unwrap();
+        assert!(read.get() >= 60, "{} ran only {} scenarios", runtime.name(), read.get());
     }
 }
 
 fn recording() -> String {
-    let file = ScenarioFile::parse("race.toml", RACE).unwrap();
-    let case = &file.cases(&catalog(), &Overrides::default()).unwrap()[0];
-    let outcome = Search::new(Engine::Run).outcome(case, &case.build(&catalog()).unwrap());
-    outcome.failures[0].recording.to_json()
+    first_failure(RACE).to_json()
 }
 
 fn assert_replayed_or_explained(text: &str) {

@@ -30,7 +30,7 @@ kind = "platform"
 run = ["await busy", { repeat = 3, run = ["recompile A.m", "recompile B.n", "gc global"] }]
 "#;
 
-fn first_failure(scenario: &str) -> Recording {
+pub fn first_failure(scenario: &str) -> Recording {
     let catalog = lock_model::catalog();
     let file = ScenarioFile::parse("test", scenario).unwrap();
     let case = file.cases(&catalog, &Overrides::default()).unwrap().remove(0);

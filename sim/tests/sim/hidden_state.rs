@@ -40,16 +40,18 @@ fn is_caught(verdict: &Verdict) -> bool {
     }
 }
 
+fn answer_carried_out_of_a_call() -> Model {
+    never_nine(async |me, cell| {
+        let seen = AtomicU8::new(0);
+        me.call(async |me| seen.store(cell.load(me).await, Relaxed)).await;
+        me.fence().await;
+        cell.store(me, 8 + seen.load(Relaxed)).await;
+    })
+}
+
 #[test]
 fn an_atomic_that_carries_an_answer_out_of_a_call_is_caught() {
-    assert_caught(|| {
-        never_nine(async |me, cell| {
-            let seen = AtomicU8::new(0);
-            me.call(async |me| seen.store(cell.load(me).await, Relaxed)).await;
-            me.fence().await;
-            cell.store(me, 8 + seen.load(Relaxed)).await;
-        })
-    });
+    assert_caught(answer_carried_out_of_a_call);
 }
 
 #[test]
@@ -69,12 +71,7 @@ fn an_atomic_that_counts_the_rounds_of_a_loop_is_caught() {
 
 #[test]
 fn hidden_state_that_misleads_the_simulators_tables_is_caught() {
-    let model = never_nine(async |me, cell| {
-        let seen = AtomicU8::new(0);
-        me.call(async |me| seen.store(cell.load(me).await, Relaxed)).await;
-        me.fence().await;
-        cell.store(me, 8 + seen.load(Relaxed)).await;
-    });
+    let model = answer_carried_out_of_a_call();
     let verdict = simulate(&model, &Sampling { learning: Learning::Eager, ..runs(2_000) }).verdict;
     assert!(is_caught(&verdict), "{verdict:?}");
 }
