@@ -115,7 +115,7 @@ impl Selection {
 #[derive(Args)]
 #[command(next_help_heading = "Budgets (running out is `incomplete`)")]
 pub struct Budgets {
-    /// Threads to use; it changes only the speed [default: all cores]
+    /// Threads to use; it never changes the verdict, property or seed [default: all cores]
     #[arg(short, long, value_name = "N", value_parser = value_parser!(u16).range(1..=JOBS_MAX))]
     jobs: Option<u16>,
     /// Time for each search, such as 90s or 10m
