@@ -6,7 +6,9 @@ use std::task::{Context, Waker};
 
 use super::findings::Tally;
 use super::{Choice, Decision, Dice, Findings};
+use crate::model::Goal;
 use crate::step::{Cause, History, Narration, Pending, Stage, Wait};
+use crate::values::Label;
 use crate::{Actor, ActorId, CellId, Id, Model, Obligation, Property, Steps, Stop, Tx, View};
 
 /// The cells and actors of one execution. It decides nothing: an engine says who steps.
@@ -261,6 +263,15 @@ impl Machine {
         look(&tx)
     }
 
+    /// The threads that must get on, and have not ended.
+    pub(crate) fn unfinished(&self) -> impl Iterator<Item = Label> {
+        let is_unfinished = |goal: &Goal<'_>| match *goal {
+            Goal::Actor(actor) => !self.has_ended(actor),
+            Goal::Task(task) => !self.inspect(|view| task.has_ended(view)),
+        };
+        self.model.goals().filter(is_unfinished).map(Goal::id)
+    }
+
     /// Judges a state in which no actor can step, and adds its outcome to the findings.
     pub fn finish(&mut self) -> Option<Breach> {
         let model = &self.model;
@@ -268,7 +279,7 @@ impl Machine {
             let outcome = model.names.in_scope(|| self.inspect(observer));
             self.tally.rest.outcomes.insert(outcome);
         }
-        if model.is_deadlock(|actor| self.has_ended(actor)) {
+        if self.unfinished().next().is_some() {
             let message = "no thread can take a step".to_owned();
             return Some(Breach { property: Property::DEADLOCK, message, evidence: Vec::new() });
         }
@@ -311,6 +322,7 @@ impl Stage {
         tx.roll_back();
         tx.writes.clear();
         tx.marks.clear();
+        tx.headway.clear();
         if let Some(protections) = &mut tx.protections {
             protections.clear();
         }

@@ -2,6 +2,7 @@
 
 mod builder;
 mod cell;
+mod goal;
 mod property;
 mod site;
 
@@ -10,6 +11,7 @@ use std::sync::Arc;
 
 pub use builder::{Member, ModelBuilder};
 pub use cell::{Cell, CellId, Cells};
+pub(crate) use goal::Goal;
 pub use property::{Counter, DEADLOCK, Obligation, Property, Witness};
 pub(crate) use property::{Invariant, Invariants, LeadsTo};
 use serde::{Deserialize, Serialize};
@@ -51,6 +53,7 @@ pub(crate) struct Parts {
     /// The index in `families` of each cell.
     pub family_of: Vec<u32>,
     pub actors: Vec<Script>,
+    pub tasks: Vec<goal::Tasks>,
     pub properties: Vec<String>,
     pub invariants: Vec<Invariants>,
     pub leads_tos: Vec<LeadsTo>,

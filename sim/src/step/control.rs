@@ -101,11 +101,12 @@ impl Actor {
         })
     }
 
-    /// Runs `round` again and again.
+    /// Runs `round` again and again. An actor that can always get to its next round does not hang.
     #[track_caller]
     pub fn forever(&mut self, round: impl AsyncFn(&mut Actor) + Sync) -> impl Future<Output = ()> {
         self.repeat((), async move |me, ()| {
             round(me).await;
+            me.stage.borrow_mut().tx.progress(me.id);
             Flow::Continue(())
         })
     }

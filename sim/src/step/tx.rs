@@ -60,6 +60,7 @@ pub struct Tx {
     /// The families with writes that are neither committed nor rolled back.
     dirty: Vec<u32>,
     pub(crate) marks: Vec<Mark>,
+    pub(crate) headway: super::Headway,
     /// Collected only when present.
     pub(crate) protections: Option<Vec<Protection>>,
     /// Collected only when present.
@@ -224,6 +225,7 @@ impl Tx {
             writes: Vec::new(),
             dirty: Vec::new(),
             marks: Vec::new(),
+            headway: Default::default(),
             protections: None,
             narration: None,
         }
