@@ -1,4 +1,4 @@
-//! Every shipped scenario, on every engine that suits it.
+//! Every shipped scenario, on every engine that suits it. The checker's own verdicts are in `pins`.
 
 use std::num::NonZeroUsize;
 use vmrace::models::catalog;
@@ -9,7 +9,7 @@ use vmrace::sim::engine::{GaveUp, Learning, Sampling, Seed, Simulator, StepBound
 use walkdir::WalkDir;
 
 /// Each case with a label and its model.
-fn corpus() -> impl Iterator<Item = (String, Case, Model)> {
+pub fn corpus() -> impl Iterator<Item = (String, Case, Model)> {
     let entries = WalkDir::new("scenarios").sort_by_file_name().into_iter();
     let paths = entries.map(|entry| entry.unwrap().into_path());
     paths.filter(|path| path.extension().is_some_and(|it| it == "toml")).flat_map(|path| {
@@ -22,7 +22,7 @@ fn corpus() -> impl Iterator<Item = (String, Case, Model)> {
     })
 }
 
-fn on_one_core(engine: Engine) -> Search {
+pub fn on_one_core(engine: Engine) -> Search {
     Search { jobs: NonZeroUsize::MIN, ..Search::new(engine) }
 }
 
@@ -62,11 +62,6 @@ fn assert_same_verdicts(mut search: Search) {
     );
     let finished = statuses.iter().filter(|&&status| status == Status::AsExpected).count();
     assert!(finished * 4 >= statuses.len() * 3, "only {finished} of {} finished", statuses.len());
-}
-
-#[test]
-fn the_checker_gives_every_expected_verdict() {
-    survey(&on_one_core(Engine::Check), |_| {}, is_not_as_expected);
 }
 
 /// A case that the checker verifies needs only as many of its runs as it takes to reach its

@@ -7,6 +7,7 @@ mod interface;
 mod lock_model;
 mod mangled;
 mod own_model;
+mod pins;
 mod recordings;
 mod sandbox;
 mod shrinking;
