@@ -1,5 +1,6 @@
 //! Input that vmrace refuses, shown with its file, line and cause.
 
+use crate::output::printable;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use std::fmt;
 use std::fs::File;
@@ -56,8 +57,10 @@ impl BadInput {
     }
 
     fn render(&self, renderer: &Renderer) -> String {
-        let mut group = Group::with_title(Level::ERROR.primary_title(&self.message));
+        let message = printable(&self.message);
+        let mut group = Group::with_title(Level::ERROR.primary_title(message));
         if let Some(Place { file, excerpt }) = self.place.as_deref() {
+            let file = printable(file);
             group = match excerpt {
                 Some((text, span)) => {
                     let mark = AnnotationKind::Primary.span(span.clone());
@@ -66,7 +69,7 @@ impl BadInput {
                 None => group.element(Origin::path(file)),
             };
         }
-        let help = self.help.as_deref().map(crate::output::printable);
+        let help = self.help.as_deref().map(printable);
         let help = help.as_deref().map(|help| Level::HELP.message(help));
         renderer.render(&[group.elements(help)])
     }

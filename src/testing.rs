@@ -1,6 +1,6 @@
 //! Helpers for a user's `cargo test`.
 
-use crate::output::text;
+use crate::report::text;
 use crate::scenario::{Engine, Overrides, find};
 use crate::search::{Search, Status};
 use crate::{BadInput, story};

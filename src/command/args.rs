@@ -1,78 +1,14 @@
-//! The commands, and the options that several of them share.
+//! The options that several commands share.
 
-use super::{catch_interrupt, corpus, list, mutate, replay, search, shipped};
+use super::shell::catch_interrupt;
 use crate::scenario::{Engine, Memory, Overrides};
 use crate::search::Search;
-use clap::{Args, Parser, Subcommand, ValueHint, value_parser};
+use clap::{Args, ValueHint, value_parser};
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 const JOBS_MAX: i64 = 1024;
-
-/// Find, record and replay races in JVM runtime protocols.
-#[derive(Parser)]
-#[command(
-    name = "vmrace",
-    version,
-    after_help = "\
-Examples:
-  vmrace check shipped:15939          Find a real OpenJ9 bug, and verify its fix
-  vmrace shipped --write scenarios    Copy the shipped scenarios, to start your own from
-  vmrace list openj9                  See what a scenario can say
-  vmrace run scenarios --for 10m      Hunt with random schedules on all cores
-
-Exit status: 0 as expected, 1 not as expected, 2 bad input, 3 gave up."
-)]
-pub struct Arguments {
-    #[command(subcommand)]
-    pub command: Command,
-}
-
-#[derive(Subcommand)]
-pub enum Command {
-    /// Search every interleaving of each case
-    #[command(after_help = "\
-Examples:
-  vmrace check scenarios --junit results.xml
-  vmrace check race.toml --set reclamation=pr-16374 --expect pass
-  vmrace check race.toml --engine loom --preemptions 3")]
-    Check(search::CheckArguments),
-    /// Sample interleavings, each decided by its seed
-    #[command(after_help = "\
-Examples:
-  vmrace run race.toml --seed 42 --runs 1
-  vmrace run stress.toml --save-scenario regression.toml
-  vmrace run scenarios --engine shuttle
-  vmrace run stress.toml --for 10m --shard 2/8")]
-    Run(search::RunArguments),
-    /// Run a recording again, and tell its story
-    #[command(after_help = "\
-Examples:
-  vmrace check race.toml --record race.recording.json
-  vmrace replay race.recording.json --full
-  vmrace replay race.recording.json --html race.html")]
-    Replay(replay::Arguments),
-    /// Switch off one lock, fence, wait or store at a time, and say what then fails
-    #[command(after_help = "\
-Examples:
-  vmrace mutate race.toml --case pr-16374
-  vmrace mutate scenarios --today --until-caught")]
-    Mutate(mutate::Arguments),
-    /// Show the models, or one model's revisions, operations and properties
-    List(list::Arguments),
-    /// Show the scenarios that are built in, or write them out
-    Shipped(shipped::Arguments),
-    /// Measure the scenarios that retell an upstream bug, and print a Markdown table
-    #[command(after_help = "Example:\n  vmrace corpus scenarios > docs/corpus.md")]
-    Corpus(corpus::Arguments),
-    /// Print a script that completes arguments in a shell
-    #[command(after_help = "Example:\n  source <(vmrace completions bash)")]
-    Completions {
-        /// The shell
-        shell: clap_complete::Shell,
-    },
-}
 
 /// Which cases to run, and what to change in them.
 #[derive(Args)]
@@ -161,18 +97,6 @@ impl CheckerBudgets {
         search.budget.states = self.max_states;
         Ok(search)
     }
-}
-
-pub fn has_extension(path: &Path, extension: &str) -> bool {
-    path.extension().is_some_and(|it| it.eq_ignore_ascii_case(extension))
-}
-
-/// Where a report may go. A slip of the shell's completion must not replace a recording or a
-/// scenario, so such a name is refused with `advice`.
-pub fn report_path(text: &str, advice: &'static str) -> Result<PathBuf, &'static str> {
-    let path = PathBuf::from(text);
-    let is_input = has_extension(&path, "json") || has_extension(&path, "toml");
-    (!is_input).then_some(path).ok_or(advice)
 }
 
 pub fn assignment(text: &str) -> Result<(String, String), &'static str> {

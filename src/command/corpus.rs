@@ -3,7 +3,8 @@
 use super::args::{CheckerBudgets, Selection};
 use super::plan::{Entry, Plan};
 use crate::BadInput;
-use crate::output::{printable, progress, say, text};
+use crate::output::{printable, say, tell};
+use crate::report::{progress, text};
 use crate::scenario::{Bug, Case, Engine, Expectation, Strategy};
 use crate::search::{Outcome, Search, Status};
 use clap::{Args, ValueHint, value_parser};
@@ -119,7 +120,7 @@ impl Table<'_> {
         let outcome = progress::watched(search, label).outcome(case, &model);
         self.status = self.status.max(outcome.status());
         if outcome.status() != Status::AsExpected {
-            anstream::eprintln!("{}", printable(&format!("{label}: {}", text::verdict(&outcome))));
+            tell!("{}", printable(&format!("{label}: {}", text::verdict(&outcome))));
             return Ok("?".to_owned());
         }
         Ok(figure(&outcome).map(|it| HumanCount(it).to_string()).unwrap_or_default())

@@ -1,16 +1,15 @@
 //! Turning a counterexample into what the user is shown.
 
-use super::args::has_extension;
-use crate::BadInput;
-use crate::output::{ASIDE, DOUBTFUL};
-use crate::recording::{Recording, write_atomically};
+use super::outputs::{cannot_write, has_extension};
+use crate::output::{ASIDE, warn};
+use crate::recording::Recording;
 use crate::scenario::Scenario;
 use crate::search::Search;
 use crate::shrink::{Shrunk, Size, regression, shrink};
 use crate::story::{self, Detail};
+use crate::{BadInput, files};
 use anyhow::Context;
 use clap::{Args, ValueHint};
-use std::fs;
 use std::path::{Path, PathBuf};
 use vmrace_models::runtime::Catalog;
 
@@ -105,16 +104,15 @@ fn save(scenario: &Scenario, wanted: &Path) -> anyhow::Result<PathBuf> {
     let text = scenario.to_toml();
     let stem = wanted.file_stem().unwrap_or_default().to_string_lossy();
     let numbered = (2_u32..).map(|number| wanted.with_file_name(format!("{stem}-{number}.toml")));
-    let is_free =
-        |path: &PathBuf| !path.exists() || fs::read_to_string(path).is_ok_and(|it| it == text);
-    let path = [wanted.to_owned()].into_iter().chain(numbered).find(is_free);
-    let path = path.expect("the numbers outlast any folder");
-    write_atomically(&path, &text).with_context(|| format!("cannot write {}", path.display()))?;
-    if path != wanted {
-        let (wanted, path) = (wanted.display(), path.display());
-        anstream::eprintln!("{DOUBTFUL}warning{DOUBTFUL:#}: {wanted} is taken, so this is {path}");
+    for path in [wanted.to_owned()].into_iter().chain(numbered) {
+        if files::create(&path, &text).with_context(|| cannot_write(&path))? {
+            if path != wanted {
+                warn(&format!("{} is taken, so this is {}", wanted.display(), path.display()));
+            }
+            return Ok(path);
+        }
     }
-    Ok(path)
+    unreachable!("the numbers outlast any folder")
 }
 
 fn scenario_path(text: &str) -> Result<PathBuf, &'static str> {

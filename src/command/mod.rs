@@ -3,33 +3,33 @@
 mod args;
 mod corpus;
 mod explain;
+mod grammar;
 mod list;
 mod mutate;
+mod outputs;
 mod plan;
 mod recorder;
 mod replay;
 mod search;
+mod shell;
 mod shipped;
 
 use crate::BadInput;
-use crate::output::say;
+use crate::output::{printable, say};
 use crate::search::Status;
-use args::{Arguments, Command};
 use clap::{CommandFactory, Parser};
+use grammar::{Arguments, Command};
+use shell::{complain, program};
 use std::io;
-use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use vmrace_models::runtime::Catalog;
 
-/// What a shell reports for a program that a closed pipe, or Ctrl-C, has killed.
+/// What a shell reports for a program that a closed pipe has killed.
 const CLOSED_PIPE: u8 = 141;
-const KILLED: i32 = 130;
 
 /// Does what the process's arguments say, with the models of `catalog`.
 pub fn main(catalog: &Catalog) -> ExitCode {
-    let error = match dispatch(Arguments::parse().command, catalog) {
+    let error = match dispatch(arguments().command, catalog) {
         Ok(status) => return status.into(),
         Err(error) => error,
     };
@@ -39,6 +39,14 @@ pub fn main(catalog: &Catalog) -> ExitCode {
     }
     complain(&error.downcast().unwrap_or_else(|other| BadInput::new(format!("{other:#}"))));
     Status::BadInput.into()
+}
+
+fn arguments() -> Arguments {
+    Arguments::try_parse().unwrap_or_else(|error| {
+        // The parser quotes what it refuses, and that may be a stranger's file name.
+        let harmless = std::env::args_os().map(|it| printable(&it.to_string_lossy()));
+        Arguments::try_parse_from(harmless).err().unwrap_or(error).exit()
+    })
 }
 
 fn dispatch(command: Command, catalog: &Catalog) -> anyhow::Result<Status> {
@@ -58,36 +66,4 @@ fn dispatch(command: Command, catalog: &Catalog) -> anyhow::Result<Status> {
             Ok(Status::AsExpected)
         }
     }
-}
-
-fn complain(error: &BadInput) {
-    anstream::eprintln!("{}\n", error.styled());
-}
-
-/// What this command is called. A user's crate has its own name for it.
-fn program() -> String {
-    let path = PathBuf::from(std::env::args_os().next().unwrap_or_default());
-    path.file_stem().map_or("vmrace".into(), |name| name.to_string_lossy().into_owned())
-}
-
-/// A line for a shell that runs this program with `arguments`.
-fn command_line(arguments: impl IntoIterator<Item: AsRef<str>>) -> String {
-    let quote = |word: &str| {
-        let word = crate::output::printable(word);
-        shlex::try_quote(&word).expect("it has no NUL").into_owned()
-    };
-    let words = arguments.into_iter().map(|word| quote(word.as_ref()));
-    [quote(&program())].into_iter().chain(words).collect::<Vec<_>>().join(" ")
-}
-
-/// A flag that the first Ctrl-C sets, so that searches report what they covered. The second kills.
-fn catch_interrupt() -> anyhow::Result<Arc<AtomicBool>> {
-    let flag = Arc::new(AtomicBool::new(false));
-    let handler_flag = Arc::clone(&flag);
-    ctrlc::set_handler(move || {
-        if handler_flag.swap(true, Ordering::Relaxed) {
-            std::process::exit(KILLED);
-        }
-    })?;
-    Ok(flag)
 }

@@ -3,7 +3,8 @@
 use super::args::{CheckerBudgets, Selection};
 use super::plan::{Entry, Plan};
 use crate::BadInput;
-use crate::output::{DOUBTFUL, GOOD, HEADING, counted, json, printable, progress, say, text};
+use crate::output::{DOUBTFUL, GOOD, HEADING, counted, printable, say, tell};
+use crate::report::{json, progress, text};
 use crate::scenario::{Case, Engine, Expectation};
 use crate::search::{Fate, Search, Status};
 use clap::Args;
@@ -89,7 +90,7 @@ impl Survey<'_> {
         match (self.arguments.json, original.status()) {
             (false, _) => say!("{heading}")?,
             (true, Status::AsExpected) => {}
-            (true, _) => anstream::eprintln!("{heading}"),
+            (true, _) => tell!("{heading}"),
         }
         if original.status() != Status::AsExpected {
             return Ok(original.status());

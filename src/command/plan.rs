@@ -2,14 +2,17 @@
 //! last file does not wait behind the search of the first.
 
 use super::args::Selection;
+use super::shell::complain;
 use crate::BadInput;
 use crate::output::{ASIDE, HEADING, printable};
 use crate::scenario::{Case, Engine, Found, Mention, Overrides, ScenarioFile, find};
+use std::path::PathBuf;
 use vmrace_models::runtime::{Catalog, look_up};
 use vmrace_sim::Model;
 
 /// A scenario whose cases all build.
 pub struct Entry {
+    pub path: PathBuf,
     pub file: ScenarioFile,
     pub mention: Mention,
     pub cases: Vec<Case>,
@@ -33,6 +36,8 @@ pub struct Plan {
     pub entries: Vec<Entry>,
     /// The path of each scenario that cannot be run, and why.
     pub refused: Vec<(String, BadInput)>,
+    /// Every file that was read, whatever became of it.
+    pub paths: Vec<PathBuf>,
 }
 
 impl Plan {
@@ -45,16 +50,18 @@ impl Plan {
         overrides: &Overrides,
         catalog: &Catalog,
     ) -> Result<Self, BadInput> {
-        let mut plan = Self { entries: Vec::new(), refused: Vec::new() };
+        let mut plan = Self { entries: Vec::new(), refused: Vec::new(), paths: Vec::new() };
         let mut labels = Vec::new();
         for found in find(&selection.paths) {
-            labels.push(found.label.clone());
-            plan.admit(found.label.clone(), entry(found, overrides, catalog));
+            let label = found.path.display().to_string();
+            labels.push(label.clone());
+            plan.paths.push(found.path.clone());
+            plan.admit(label, entry(found, overrides, catalog));
         }
         // Select first, since an override may suit the chosen cases and not the others.
         let selected = plan.select(&selection.case).map(|()| plan.try_building(catalog));
         plan.refused.sort_by_cached_key(|(label, _)| labels.iter().position(|it| it == label));
-        plan.refused.iter().for_each(|(_, error)| super::complain(error));
+        plan.refused.iter().for_each(|(_, error)| complain(error));
         selected.map(|()| plan)
     }
 
@@ -116,5 +123,5 @@ impl Plan {
 fn entry(found: Found, overrides: &Overrides, catalog: &Catalog) -> Result<Entry, BadInput> {
     let file = found.file?;
     let cases = file.cases(catalog, overrides)?;
-    Ok(Entry { file, mention: found.mention, cases })
+    Ok(Entry { path: found.path, file, mention: found.mention, cases })
 }

@@ -1,9 +1,9 @@
 //! Where the recordings of `check` and `run` go.
 
-use super::args::has_extension;
+use super::outputs::{cannot_write, has_extension, keep_apart};
 use super::plan::{Entry, Plan};
 use crate::BadInput;
-use crate::output::DOUBTFUL;
+use crate::output::warn;
 use crate::recording::Recording;
 use anyhow::Context;
 use clap::{Args, ValueHint};
@@ -16,7 +16,7 @@ const FOLDER: &str = "vmrace-recordings";
 pub struct Arguments {
     /// Write the scenario's counterexample here, even if it is expected
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
-    record: Option<PathBuf>,
+    pub record: Option<PathBuf>,
     /// Write every counterexample into this folder [default: those that are shown, into
     /// vmrace-recordings]
     #[arg(long, value_name = "FOLDER", value_hint = ValueHint::DirPath)]
@@ -47,6 +47,7 @@ impl<'a> Recorder<'a> {
                 let error = BadInput::new("--record names a scenario file");
                 return Err(error.help("a recording is JSON: call it NAME.recording.json"));
             }
+            keep_apart("--record", file, &plan.paths)?;
         }
         Ok(Self { arguments, file })
     }
@@ -65,8 +66,7 @@ impl<'a> Recorder<'a> {
         let Some(file) = self.file.take() else {
             return self.save_in_folder(entry, recording);
         };
-        let kept =
-            recording.write(file).with_context(|| format!("cannot write {}", file.display()))?;
+        let kept = recording.write(file).with_context(|| cannot_write(file))?;
         if let Some(kept) = kept {
             warn(&format!("what {} held is now in {}", file.display(), kept.display()));
         }
@@ -96,8 +96,4 @@ impl<'a> Recorder<'a> {
             written => written.map(Some),
         }
     }
-}
-
-fn warn(text: &str) {
-    anstream::eprintln!("{DOUBTFUL}warning{DOUBTFUL:#}: {text}");
 }

@@ -1,14 +1,14 @@
 //! `vmrace replay`.
 
-use super::args::report_path;
 use super::explain::Telling;
-use crate::output::{BAD, GOOD, HEADING, json, printable, say};
-use crate::recording::{Divergence, Recording, Replay, write_atomically};
+use super::outputs::{keep_apart, report_path, write_report};
+use crate::output::{BAD, GOOD, HEADING, printable, say};
+use crate::recording::{Divergence, Recording, Replay};
+use crate::report::json;
 use crate::scenario::Overrides;
 use crate::search::Status;
 use crate::timeline::{self, Sources};
 use crate::{BadInput, story};
-use anyhow::Context;
 use clap::{Args, ValueHint};
 use std::io;
 use std::path::PathBuf;
@@ -31,6 +31,9 @@ pub struct Arguments {
 }
 
 pub fn replay(arguments: &Arguments, catalog: &Catalog) -> anyhow::Result<Status> {
+    if let Some(path) = &arguments.html {
+        keep_apart("--html", path, [&arguments.recording])?;
+    }
     let recording = Recording::read(&arguments.recording)?;
     let replay = recording.replay(catalog, &Overrides::default());
     // A faithful replay has today's source lines. Otherwise the stored steps are all there is.
@@ -43,8 +46,7 @@ pub fn replay(arguments: &Arguments, catalog: &Catalog) -> anyhow::Result<Status
         let sources = if is_faithful { Sources::Quoted } else { Sources::Named };
         let page =
             timeline::page(&Recording { trace: trace.clone(), ..recording.clone() }, sources)?;
-        write_atomically(path, &page)
-            .with_context(|| format!("cannot write {}", path.display()))?;
+        write_report(path, &page)?;
     }
     show(arguments, &recording, trace)?;
     let replay = replay.map_err(|mut error| {
@@ -60,7 +62,7 @@ pub fn replay(arguments: &Arguments, catalog: &Catalog) -> anyhow::Result<Status
 }
 
 fn page_path(text: &str) -> Result<PathBuf, &'static str> {
-    report_path(text, "a page is called NAME.html")
+    report_path(text.into(), "a page is called NAME.html")
 }
 
 fn show(arguments: &Arguments, recording: &Recording, trace: &Trace) -> anyhow::Result<()> {

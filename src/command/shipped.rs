@@ -1,10 +1,10 @@
 //! `vmrace shipped`.
 
-use crate::BadInput;
-use crate::output::{counted, say};
-use crate::recording::write_atomically;
+use super::outputs::cannot_write;
+use crate::output::{counted, printable_path, say};
 use crate::scenario::shipped::{self, Shipped};
 use crate::search::Status;
+use crate::{BadInput, files};
 use anyhow::Context;
 use clap::{Args, ValueHint};
 use std::fs;
@@ -47,8 +47,9 @@ fn write(all: &[Shipped], folder: &Path) -> anyhow::Result<()> {
     }
     for scenario in all {
         let path = folder.join(scenario.path);
-        write_atomically(&path, scenario.text)
-            .with_context(|| format!("cannot write {}", path.display()))?;
+        let is_written =
+            files::create(&path, scenario.text).with_context(|| cannot_write(&path))?;
+        anyhow::ensure!(is_written, "{}: something else is there", cannot_write(&path));
     }
-    Ok(say!("wrote {} into {}", counted(all.len(), "scenario"), folder.display())?)
+    Ok(say!("wrote {} into {}", counted(all.len(), "scenario"), printable_path(folder))?)
 }

@@ -2,10 +2,10 @@
 
 use super::{FORMAT, Recording};
 use crate::bad_input::{BadInput, read_text};
+use crate::files;
 use serde::Deserialize;
-use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use vmrace_sim::Id;
 use vmrace_sim::engine::Ending;
@@ -88,12 +88,7 @@ impl Recording {
     /// # Errors
     /// If the file system refuses.
     pub fn write(&self, path: &Path) -> io::Result<Option<PathBuf>> {
-        let text = self.to_json();
-        let holds_another = path.is_file()
-            && fs::read(path).map(|old| !old.is_empty() && old != text.as_bytes())?;
-        let kept = holds_another.then(|| keep_copy(path)).transpose()?;
-        write_atomically(path, &text)?;
-        Ok(kept)
+        files::replace_and_keep(path, &self.to_json())
     }
 
     /// Writes it into `folder`, under a name that begins with `stem` and that only failures with
@@ -109,30 +104,7 @@ impl Recording {
         let words = words.split(|c: char| !c.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
         let name: String = words.flat_map(|word| word.chars().chain(['-'])).take(100).collect();
         let path = folder.join(format!("{name}{:012x}.recording.json", hasher.finish() >> 16));
-        write_atomically(&path, &self.to_json())?;
+        files::replace(&path, &self.to_json())?;
         Ok(path)
     }
-}
-
-/// Copies `path` to the first free one of `path.1`, `path.2` and so on.
-fn keep_copy(path: &Path) -> io::Result<PathBuf> {
-    let mut names = (1_u32..).map(|number| path.with_added_extension(number.to_string()));
-    let free = names.find(|name| !name.exists()).expect("the numbers outlast any folder");
-    fs::copy(path, &free)?;
-    Ok(free)
-}
-
-/// Writes a file so that a reader, or a kill, finds all of it or none. It creates missing folders.
-pub(crate) fn write_atomically(path: &Path, text: &str) -> io::Result<()> {
-    // Renaming over `/dev/stdout` or a named pipe would replace it.
-    if path.exists() && !path.is_file() {
-        return fs::write(path, text);
-    }
-    let folder = path.parent().filter(|it| *it != Path::new("")).unwrap_or(Path::new("."));
-    fs::create_dir_all(folder)?;
-    let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-    file.write_all(text.as_bytes())?;
-    file.as_file().sync_all()?;
-    file.persist(path)?;
-    Ok(())
 }

@@ -4,7 +4,6 @@ mod divergence;
 mod file;
 
 pub use divergence::{Divergence, Replay};
-pub(crate) use file::write_atomically;
 
 use crate::scenario::{Case, Engine, Scenario};
 use serde::{Deserialize, Serialize};

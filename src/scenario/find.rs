@@ -1,25 +1,11 @@
 //! From the paths on a command line to scenario files.
 
-use super::{ScenarioFile, shipped};
+use super::file::ScenarioFile;
+use super::found::{Found, Mention, is_scenario};
+use super::shipped;
 use crate::bad_input::BadInput;
 use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
-
-/// How a scenario came to be run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Mention {
-    /// The user named the file itself, so it is attempted on any engine and told in full.
-    Named,
-    /// It lies in a folder that the user named.
-    InFolder,
-}
-
-/// A scenario that a path leads to, or why it cannot be read.
-pub(crate) struct Found {
-    pub label: String,
-    pub mention: Mention,
-    pub file: Result<ScenarioFile, BadInput>,
-}
 
 /// The scenarios at `paths`; those of a folder come in the order of their names.
 pub(crate) fn find(paths: &[PathBuf]) -> Vec<Found> {
@@ -32,12 +18,12 @@ pub(crate) fn find(paths: &[PathBuf]) -> Vec<Found> {
 }
 
 fn read(path: &Path, mention: Mention) -> Found {
-    Found { label: path.display().to_string(), mention, file: ScenarioFile::read(path) }
+    Found { path: path.to_owned(), mention, file: ScenarioFile::read(path) }
 }
 
 fn in_folder(folder: &Path) -> Vec<Found> {
     let refuse = |error: BadInput| Found {
-        label: folder.display().to_string(),
+        path: folder.to_owned(),
         mention: Mention::InFolder,
         file: Err(error.in_file(folder.display())),
     };
@@ -60,8 +46,4 @@ fn in_folder(folder: &Path) -> Vec<Found> {
         found.push(refuse(BadInput::new("the folder has no scenario (*.toml)")));
     }
     found
-}
-
-pub(super) fn is_scenario(path: &Path) -> bool {
-    (path.extension()).is_some_and(|ending| ending.eq_ignore_ascii_case("toml"))
 }

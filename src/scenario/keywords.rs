@@ -13,10 +13,15 @@ macro_rules! keywords {
     ) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-        #[derive(clap::ValueEnum)]
+        #[cfg_attr(feature = "command", derive(clap::ValueEnum))]
         #[serde(try_from = "String")]
         pub enum $type {
-            $($(#[$variant_doc])* #[serde(rename = $word)] #[value(name = $word)] $variant,)+
+            $(
+                $(#[$variant_doc])*
+                #[serde(rename = $word)]
+                #[cfg_attr(feature = "command", value(name = $word))]
+                $variant,
+            )+
         }
 
         impl $type {

@@ -1,7 +1,7 @@
 //! The scenarios that are built into the command, for use outside a checkout.
 
-use super::find::is_scenario;
-use super::{Found, Mention, ScenarioFile};
+use super::file::ScenarioFile;
+use super::found::{Found, Mention, is_scenario};
 use crate::bad_input::BadInput;
 use include_dir::{Dir, include_dir};
 use std::path::Path;
@@ -30,7 +30,7 @@ impl Shipped {
     }
 
     fn found(self, mention: Mention) -> Found {
-        Found { label: self.label(), mention, file: self.read() }
+        Found { path: self.label().into(), mention, file: self.read() }
     }
 }
 
@@ -70,7 +70,7 @@ pub(super) fn find(name: &str) -> Vec<Found> {
             .help(format!("choose from `{}`", paths(several).join("`, `"))),
     };
     vec![Found {
-        label: format!("{PREFIX}{name}"),
+        path: format!("{PREFIX}{name}").into(),
         mention: Mention::Named,
         file: Err(error.into()),
     }]

@@ -15,7 +15,7 @@ use crate::scenario::{Case, Engine};
 use std::num::NonZeroUsize;
 use std::thread::available_parallelism;
 use vmrace_sim::Model;
-use vmrace_sim::engine::{self, Budget, LoomSearch, Report, Sampling, Seed, StepBound, Verdict};
+use vmrace_sim::engine::{self, Budget, Report, Sampling, Seed, StepBound, Verdict};
 
 /// A run of a `forever` without `steps` cannot pass, so it gets only a brief chance to fail.
 const ENDLESS_STEPS_MAX: u64 = 10_000;
@@ -73,10 +73,17 @@ impl Search {
         match self.engine {
             Engine::Run => engine::simulate(model, &self.sampling(case)),
             Engine::Check => self.check(model),
+            #[cfg(feature = "shuttle")]
             Engine::Shuttle => engine::simulate_with_shuttle(model, &self.sampling(case)),
+            #[cfg(feature = "loom")]
             Engine::Loom => {
                 let (preemption_bound, budget) = (self.preemptions, self.budget.clone());
-                engine::check_with_loom(model, &LoomSearch { preemption_bound, budget })
+                engine::check_with_loom(model, &engine::LoomSearch { preemption_bound, budget })
+            }
+            #[cfg(not(all(feature = "loom", feature = "shuttle")))]
+            absent => {
+                let limit = format!("vmrace was built without its feature `{absent}`");
+                Report::new(Verdict::Incomplete(engine::GaveUp::Limit(limit)))
             }
         }
     }

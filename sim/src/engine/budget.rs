@@ -4,9 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use sysinfo::System;
-
 use super::GaveUp;
+use super::memory_limits::default_memory_budget;
 
 type Listener = Arc<dyn Fn(Progress) + Send + Sync>;
 
@@ -15,7 +14,7 @@ type Listener = Arc<dyn Fn(Progress) + Send + Sync>;
 pub struct Budget {
     /// Wall-clock time, from when the engine is called.
     pub time: Option<Duration>,
-    /// Bytes for the search. By default, two thirds of what the machine has available.
+    /// Bytes for the search. Without it, the [default](default_memory_budget).
     pub memory: Option<u64>,
     /// States for the search.
     pub states: Option<u64>,
@@ -54,16 +53,8 @@ impl Budget {
     }
 
     pub(crate) fn memory_limit(&self) -> u64 {
-        self.memory.or_else(|| Some(available_memory()? / 3 * 2)).unwrap_or(1 << 30)
+        self.memory.unwrap_or_else(default_memory_budget)
     }
-}
-
-fn available_memory() -> Option<u64> {
-    let mut system = System::new().ok()?;
-    system.refresh_memory();
-    // A container's limit may be far below the machine's.
-    let container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
-    Some(system.available_memory().min(container))
 }
 
 impl Meter<'_> {

@@ -8,11 +8,14 @@ mod checker;
 mod dice;
 mod fault;
 mod findings;
+#[cfg(feature = "loom")]
 mod loom;
 mod machine;
+mod memory_limits;
 mod readers;
 mod replay;
 mod report;
+#[cfg(feature = "shuttle")]
 mod shuttle;
 mod simulator;
 mod tables;
@@ -25,10 +28,13 @@ pub use checker::{Search, check};
 pub use dice::Dice;
 pub use fault::contain;
 pub use findings::Findings;
+#[cfg(feature = "loom")]
 pub use loom::{LoomSearch, check_with_loom};
 pub use machine::{Attempt, Breach, Choices, Machine};
+pub use memory_limits::{default_memory_budget, memory_in_use};
 pub use replay::{confirm, replay};
 pub use report::{Counterexample, Decision, GaveUp, Report, Schedule, Verdict};
+#[cfg(feature = "shuttle")]
 pub use shuttle::simulate_with_shuttle;
 pub use simulator::{Learning, Sampling, Seed, Simulator, StepBound, Strategy, simulate};
 pub use trace::{CellValue, Ending, Note, Source, Trace, TraceStep, Violation, Waiter};

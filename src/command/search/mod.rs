@@ -1,16 +1,16 @@
 //! `vmrace check` and `vmrace run`.
 
 mod reporter;
+mod results;
 mod session;
 
-use super::args::{Budgets, CheckerBudgets, Selection, report_path};
-use super::{explain, recorder};
+use super::args::{Budgets, CheckerBudgets, Selection};
 use crate::BadInput;
 use crate::scenario::{Engine, Overrides, Strategy};
 use crate::search::{Search, Shard, Status};
-use clap::{Args, ValueEnum, ValueHint, value_parser};
+use clap::{Args, ValueEnum, value_parser};
+use results::Results;
 use session::{Seeds, Session};
-use std::path::PathBuf;
 use std::time::Duration;
 use vmrace_models::runtime::Catalog;
 
@@ -87,29 +87,6 @@ enum Sampler {
     Simulator,
     /// shuttle's random and PCT schedulers
     Shuttle,
-}
-
-/// What to do with the outcomes.
-#[derive(Args)]
-#[command(next_help_heading = "Results")]
-struct Results {
-    /// Print one line of JSON for each case
-    #[arg(long)]
-    json: bool,
-    /// Also write a JUnit report
-    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, value_parser = junit_path)]
-    junit: Option<PathBuf>,
-    /// List the witnesses and protocol steps that each passing case never reached
-    #[arg(long)]
-    coverage: bool,
-    #[command(flatten)]
-    recording: recorder::Arguments,
-    #[command(flatten)]
-    explanation: explain::Arguments,
-}
-
-fn junit_path(text: &str) -> Result<PathBuf, &'static str> {
-    report_path(text, "a JUnit report is called NAME.xml")
 }
 
 pub fn check(arguments: &CheckArguments, catalog: &Catalog) -> anyhow::Result<Status> {

@@ -1,11 +1,13 @@
 //! Showing each case as it ends, and the totals after the last.
 
-use super::Results;
+use super::results::Results;
 use crate::BadInput;
-use crate::command::complain;
+use crate::command::outputs::write_report;
 use crate::command::plan::Entry;
-use crate::output::junit::Junit;
-use crate::output::{ASIDE, counted, json, printable, say, text};
+use crate::command::shell::complain;
+use crate::output::{ASIDE, counted, printable, say, tell};
+use crate::report::junit::Junit;
+use crate::report::{json, text};
 use crate::scenario::{Case, Mention};
 use crate::search::{Baseline, Outcome, Status};
 use std::io::{self, IsTerminal};
@@ -64,7 +66,7 @@ impl<'a> Reporter<'a> {
         let name = name_column(entry, case);
         if self.results.json {
             // Every line of JSON has a verdict, and a skipped case has none.
-            anstream::eprintln!("skip  {}  {name}{reason}", printable(entry.file.label()));
+            tell!("skip  {}  {name}{reason}", printable(entry.file.label()));
             return Ok(());
         }
         say!("  {ASIDE}skip  {name}{reason}{ASIDE:#}")
@@ -103,7 +105,7 @@ impl<'a> Reporter<'a> {
 
     pub fn finish(self) -> anyhow::Result<Status> {
         if let Some(path) = &self.results.junit {
-            self.junit.write(path)?;
+            write_report(path, &self.junit.to_xml()?)?;
         }
         if !self.results.json && self.statuses.len() + self.skipped > 1 {
             say!("\n{}", self.totals())?;

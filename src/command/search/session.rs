@@ -1,15 +1,16 @@
 //! Taking each case in turn through search, explanation and recording.
 
-use super::Results;
 use super::reporter::{Finished, Reporter};
+use super::results::Results;
 use crate::BadInput;
 use crate::command::args::Selection;
-use crate::command::command_line;
 use crate::command::explain::{Explanation, explain};
 use crate::command::plan::{Entry, Plan};
 use crate::command::recorder::Recorder;
-use crate::output::{counted, printable, progress};
+use crate::command::shell::CommandLine;
+use crate::output::{counted, printable, tell};
 use crate::recording::Recording;
+use crate::report::progress;
 use crate::scenario::{Case, Engine, Mention, Overrides};
 use crate::search::{Baseline, Campaign, Outcome, Search, Shard, Status};
 use std::fmt::Write;
@@ -117,7 +118,7 @@ impl Session<'_> {
             // Each is recorded again once the campaign is over, which is when an error counts.
             if let Ok(Some(path)) = recorder.save_in_folder(entry, recording) {
                 let (cause, path) = (recording.cause(), path.display().to_string());
-                anstream::eprintln!("\rfound {cause}; recorded as {}", printable(&path));
+                tell!("\rfound {cause}; recorded as {}", printable(&path));
             }
         }))
     }
@@ -152,36 +153,33 @@ impl Session<'_> {
             writeln!(text, "\n{story}")?;
             writeln!(text, "reproduce: {}", self.reproduction(entry, found))?;
             if let Some(path) = &failure.saved {
-                writeln!(text, "replay:    {}", command_line(["replay", &path.to_string_lossy()]))?;
+                writeln!(text, "replay:    {}", CommandLine::new("replay", path))?;
             }
         }
         Ok(())
     }
 
     /// The command that finds `found` again, and nothing else.
-    fn reproduction(&self, entry: &Entry, found: &Recording) -> String {
+    fn reproduction(&self, entry: &Entry, found: &Recording) -> CommandLine {
         let (overrides, search) = (&self.overrides, &self.search);
         let command = if search.engine.samples() { "run" } else { "check" };
-        let mut words = vec![command.to_owned(), entry.file.label().to_owned()];
-        let mut option = |name: &str, value: Option<String>| {
-            words.extend(value.into_iter().flat_map(|value| [format!("--{name}"), value]));
-        };
-        option("case", found.case.clone());
+        let mut line = CommandLine::new(command, &entry.path);
+        line.option("case", found.case.as_ref());
         for (protocol, revision) in &overrides.protocols {
-            option("set", Some(format!("{protocol}={revision}")));
+            line.option("set", Some(format!("{protocol}={revision}")));
         }
-        option("expect", overrides.expect.clone());
-        option("memory", overrides.memory.map(|it| it.to_string()));
+        line.option("expect", overrides.expect.as_ref());
+        line.option("memory", overrides.memory);
         let is_foreign = matches!(search.engine, Engine::Loom | Engine::Shuttle);
-        option("engine", is_foreign.then(|| search.engine.to_string()));
-        option("preemptions", search.preemptions.map(|it| it.to_string()));
-        option("strategy", overrides.strategy.map(|it| it.to_string()));
-        option("steps", overrides.steps.map(|it| it.to_string()));
-        option("max-steps", search.steps_max.map(|it| it.to_string()));
-        option("seed", found.seed.map(|it| it.to_string()));
-        option("runs", found.seed.map(|_| "1".to_owned()));
-        words.extend((!search.reduction).then(|| "--no-reduction".to_owned()));
-        words.extend((!search.symmetry).then(|| "--no-symmetry".to_owned()));
-        command_line(words)
+        line.option("engine", is_foreign.then_some(search.engine));
+        line.option("preemptions", search.preemptions);
+        line.option("strategy", overrides.strategy);
+        line.option("steps", overrides.steps);
+        line.option("max-steps", search.steps_max);
+        line.option("seed", found.seed);
+        line.option("runs", found.seed.and(Some(1)));
+        line.flag("no-reduction", !search.reduction);
+        line.flag("no-symmetry", !search.symmetry);
+        line
     }
 }

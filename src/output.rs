@@ -1,12 +1,8 @@
-//! Results for people and for programs.
-
-pub mod json;
-pub mod junit;
-pub mod progress;
-pub mod text;
+//! Writing to a terminal: colours, counts, and users' text made harmless.
 
 use anstyle::{AnsiColor, Style};
 use indicatif::HumanCount;
+use std::path::Path;
 
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
@@ -24,6 +20,20 @@ macro_rules! say {
 }
 pub(crate) use say;
 
+/// Prints a line to standard error. If that is full or closed, the results still count.
+macro_rules! tell {
+    ($($argument:tt)*) => {{
+        use std::io::Write;
+        _ = writeln!(anstream::stderr().lock(), $($argument)*);
+    }};
+}
+pub(crate) use tell;
+
+/// Says on standard error that something went otherwise than the user may think.
+pub fn warn(text: &str) {
+    tell!("{DOUBTFUL}warning{DOUBTFUL:#}: {}", printable(text));
+}
+
 /// A user's text with its control characters spelled out, so that it cannot steer a terminal or
 /// pose as another line of results.
 pub fn printable(text: &str) -> String {
@@ -36,6 +46,11 @@ pub fn printable(text: &str) -> String {
         }
     }
     shown
+}
+
+/// A file's name, made [`printable`].
+pub fn printable_path(path: &Path) -> String {
+    printable(&path.to_string_lossy())
 }
 
 /// `1 state`, `12,345 states`.

@@ -104,5 +104,5 @@ fn verdict(verdict: &Verdict) -> &'static str {
 
 /// Prints `value` as one line.
 pub fn print(value: &impl Serialize) -> std::io::Result<()> {
-    super::say!("{}", serde_json::to_string(value)?)
+    crate::output::say!("{}", serde_json::to_string(value)?)
 }

@@ -1,6 +1,6 @@
 //! An outcome in words.
 
-use super::{BAD, DOUBTFUL, GOOD, counted};
+use crate::output::{BAD, DOUBTFUL, GOOD, counted};
 use crate::recording::portable_path;
 use crate::scenario::Expectation;
 use crate::search::{Outcome, Status};

@@ -2,12 +2,9 @@
 
 use super::text;
 use crate::BadInput;
-use crate::recording::write_atomically;
 use crate::scenario::Case;
 use crate::search::{Outcome, Status};
-use anyhow::Context;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
-use std::path::Path;
 use std::time::Duration;
 
 #[derive(Default)]
@@ -25,7 +22,8 @@ impl Junit {
         let story = anstream::adapter::strip_str(story).to_string();
         status.set_message(text::verdict(outcome)).set_description(story);
         let mut test = TestCase::new(test_name(scenario, &outcome.case), status);
-        test.set_time(time).set_system_out(text::verdict(outcome));
+        let lines = [vec![text::verdict(outcome)], text::remarks(outcome)].concat();
+        test.set_time(time).set_system_out(lines.join("\n"));
         self.add(scenario, test);
     }
 
@@ -49,11 +47,11 @@ impl Junit {
         self.suites.push(suite);
     }
 
-    pub fn write(&self, path: &Path) -> anyhow::Result<()> {
+    pub fn to_xml(&self) -> anyhow::Result<String> {
         let mut report = Report::new("vmrace");
         report.add_test_suites(self.suites.iter().cloned());
-        write_atomically(path, &report.to_string()?)
-            .with_context(|| format!("cannot write {}", path.display()))
+        // The writer drops control characters, but not these two, which XML forbids as well.
+        Ok(report.to_string()?.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}"))
     }
 }
 

@@ -1,6 +1,6 @@
 //! A line on the terminal that shows how far a long search has come.
 
-use super::{counted, printable};
+use crate::output::{counted, printable};
 use crate::search::Search;
 use indicatif::{HumanBytes, HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
 use std::sync::Arc;
