@@ -43,7 +43,7 @@ pub use model::{
     Property, Protection, ProtectionKind, Site, Witness,
 };
 pub use step::{
-    Actor, ActorId, Flow, Retry, STORE_BUFFERS, Step, StepResult, Steps, Stop, Tx, View,
+    Actor, ActorId, Flow, Order, Retry, STORE_BUFFERS, Step, StepResult, Steps, Stop, Tx, View,
 };
 pub use values::{Id, IdSet, Value};
 pub use vmrace_macros::value;

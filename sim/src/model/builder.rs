@@ -87,11 +87,12 @@ impl ModelBuilder {
     }
 
     /// Declares a variable that is no part of the protocol: the truth that properties are stated
-    /// over, or the workload's position. Its writes are never buffered, and never mutated away.
+    /// over, or the workload's position. Its writes are seen at once and never mutated away, and its
+    /// own steps, [`update`](Cell::update) among them, order nothing.
     pub fn ghost_cell<T: Value>(&mut self, name: &str, initial: T) -> Cell<T> {
         let cell = self.cell(name, initial);
         self.parts.families[cell.family as usize].ghost = true;
-        cell
+        cell.into_ghost()
     }
 
     /// Declares a [ghost](Self::ghost_cell) for each id of type `I`.
@@ -103,7 +104,7 @@ impl ModelBuilder {
         let family = self.parts.families.len();
         let cells = self.cells(name, initial);
         self.parts.families[family].ghost = true;
-        cells
+        cells.into_ghosts()
     }
 
     fn family<T: Value>(

@@ -18,6 +18,7 @@ pub struct Cell<T> {
     pub(crate) family: u32,
     pub(crate) index: u32,
     pub(crate) id: CellId,
+    pub(crate) is_ghost: bool,
     holds: PhantomData<fn() -> T>,
 }
 
@@ -30,13 +31,21 @@ pub struct Cells<I, T> {
 
 impl<T> Cell<T> {
     pub(super) fn first_of(family: u32, id: CellId) -> Self {
-        Self { family, index: 0, id, holds: PhantomData }
+        Self { family, index: 0, id, is_ghost: false, holds: PhantomData }
+    }
+
+    pub(super) fn into_ghost(self) -> Self {
+        Self { is_ghost: true, ..self }
     }
 }
 
 impl<I: Id, T> Cells<I, T> {
     pub(super) fn new(first: Cell<T>, len: usize) -> Self {
         Self { first, len: len as u32, indexed_by: PhantomData }
+    }
+
+    pub(super) fn into_ghosts(self) -> Self {
+        Self { first: self.first.into_ghost(), ..self }
     }
 
     /// The cell of `id`.

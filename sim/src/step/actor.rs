@@ -5,10 +5,10 @@ use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll};
 
-use super::History;
 use super::history::Entry;
+use super::{Access, Fencing, History, Order};
 use crate::values::AnyValue;
-use crate::{CellId, Id, Site, StepResult, Tx, Value};
+use crate::{Cell, CellId, Id, Site, StepResult, Tx, Value};
 
 crate::id!(
     /// A thread of control.
@@ -54,14 +54,6 @@ pub(crate) struct Pending {
     pub routine: bool,
 }
 
-/// How a step is ordered against its actor's buffered stores.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub(crate) enum Fencing {
-    Full,
-    Acquire,
-    None,
-}
-
 /// One atomic step, which happens when it is awaited and the engine picks its actor.
 #[must_use = "a step does nothing until it is awaited"]
 pub struct Step<'a, F> {
@@ -84,7 +76,8 @@ impl Actor {
     /// One step over any cells, which may block, choose and assert. `label` says what the actor
     /// does: "mounts", "pauses the world".
     ///
-    /// Under weak memory it is a full fence, and its writes go straight to memory.
+    /// Under weak memory it is one read-modify-write, and a full fence unless it is
+    /// [ordered](Step::ordered) otherwise.
     ///
     /// The actor remembers the answer until the enclosing [`call`](Self::call) or loop round ends,
     /// so answer only what it needs.
@@ -100,15 +93,30 @@ impl Actor {
             label,
             subject: None,
             site,
-            fencing: Fencing::Full,
+            fencing: Fencing::FULL,
             fair: false,
             routine: false,
         };
         Step { me: self, pending, body, arrived: false }
     }
 
-    /// Like [`atomic`](Self::atomic), but no fence: for steps that read, choose, assert or write
-    /// ghosts. It sees the actor's own buffered stores.
+    /// Like [`atomic`](Self::atomic), but for ordinary loads and stores, which are no fence. Under
+    /// weak memory each read is a [`load`](Cell::load) and each write a [`store`](Cell::store), so
+    /// no lock can be taken or given up inside it.
+    #[inline]
+    #[track_caller]
+    pub fn unfenced<R, F>(&mut self, label: &'static str, body: F) -> Step<'_, F>
+    where
+        R: Value,
+        F: Fn(&mut Tx) -> StepResult<R> + Sync,
+    {
+        let mut step = self.atomic(label, body);
+        step.pending.fencing = Fencing::PLAIN;
+        step
+    }
+
+    /// Like [`atomic`](Self::atomic), but for bookkeeping that the real code does not have. It
+    /// orders nothing, and writes only ghost cells. In any other cell it sees what a load might.
     #[inline]
     #[track_caller]
     pub fn ghost<R, F>(&mut self, label: &'static str, body: F) -> Step<'_, F>
@@ -117,7 +125,7 @@ impl Actor {
         F: Fn(&mut Tx) -> StepResult<R> + Sync,
     {
         let mut step = self.atomic(label, body);
-        step.pending.fencing = Fencing::None;
+        step.pending.fencing = Fencing::GHOST;
         step
     }
 
@@ -141,10 +149,47 @@ impl<F> Step<'_, F> {
         self
     }
 
-    /// Weakens the step to acquire ordering: under `pso`, earlier stores may stay buffered past it.
-    pub fn acquire(mut self) -> Self {
-        self.pending.fencing = Fencing::Acquire;
+    /// Gives the step's accesses this ordering, in place of the one that they have by default. A
+    /// ghost step still orders nothing.
+    pub fn ordered(mut self, order: Order) -> Self {
+        let fencing = &mut self.pending.fencing;
+        match (fencing.access, order) {
+            (Access::Ghost, _) => {}
+            (_, Order::Full) => *fencing = Fencing::FULL,
+            _ => fencing.order = order,
+        }
         self
+    }
+
+    /// Short for [`ordered`](Self::ordered) with [`Order::Acquire`].
+    pub fn acquire(self) -> Self {
+        self.ordered(Order::Acquire)
+    }
+
+    /// Short for [`ordered`](Self::ordered) with [`Order::Release`].
+    pub fn release(self) -> Self {
+        self.ordered(Order::Release)
+    }
+
+    /// Short for [`ordered`](Self::ordered) with [`Order::Relaxed`].
+    pub fn relaxed(self) -> Self {
+        self.ordered(Order::Relaxed)
+    }
+
+    /// Says that the step's address comes from the actor's latest load of `pointer`. Every
+    /// processor then keeps the step behind that load, with no barrier.
+    pub fn depends_on<T>(mut self, pointer: Cell<T>) -> Self {
+        self.pending.fencing.source = Some(pointer.id);
+        self
+    }
+
+    /// Makes it a step on `cell`, which orders nothing if that is a ghost.
+    #[inline]
+    pub(crate) fn on_cell<T>(mut self, cell: Cell<T>) -> Self {
+        if cell.is_ghost {
+            self.pending.fencing = Fencing::GHOST;
+        }
+        self.on(cell.id)
     }
 
     /// Shows the step at `site`, for a wrapper that takes several steps in an `async` block.
@@ -204,7 +249,7 @@ impl Stage {
     #[inline]
     fn run(&mut self, fencing: Fencing, body: &mut dyn FnMut(&mut Tx) -> StepResult) {
         let result = self.tx.open(fencing).and_then(|()| body(&mut self.tx));
-        let closed = self.tx.close(fencing);
+        let closed = self.tx.close();
         self.result = Some(closed.and(result));
     }
 }

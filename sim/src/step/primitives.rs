@@ -4,56 +4,75 @@
 //! `async fn`. Write your own wrappers likewise where the caller's line should show in traces.
 
 use super::{Order, Wait};
-use crate::{Actor, ActorId, Cell, Flow, Id, ProtectionKind, Site, Value};
+use crate::{Actor, ActorId, Cell, Flow, Id, ProtectionKind, Site, Step, StepResult, Tx, Value};
 
 impl<T: Value> Cell<T> {
-    /// Reads the cell. No memory model here reorders loads, so this is also a load-acquire.
+    /// Reads the cell, with no ordering.
     #[track_caller]
-    pub fn load(self, me: &mut Actor) -> impl Future<Output = T> {
-        let step = me.ghost("loads", move |tx| {
+    pub fn load(self, me: &mut Actor) -> Step<'_, impl Fn(&mut Tx) -> StepResult<T>> {
+        let step = me.unfenced("loads", move |tx| {
             let value = tx.get(self);
             tx.headline(|model| format!("loads {} = {value:?}", model.cell_name(self.id)));
             Ok(value)
         });
-        step.on(self.id)
+        step.on_cell(self)
     }
 
-    /// Writes the cell, through the store buffer under weak memory.
+    /// A [`load`](Self::load) that the actor's later accesses stay behind.
     #[track_caller]
-    pub fn store(self, me: &mut Actor, value: T) -> impl Future<Output = ()> {
-        self.store_ordered(me, value, Order::Relaxed)
+    pub fn load_acquire(self, me: &mut Actor) -> Step<'_, impl Fn(&mut Tx) -> StepResult<T>> {
+        self.load(me).acquire()
     }
 
-    /// A [`store`](Self::store) that becomes visible only after the actor's earlier ones.
+    /// Writes the cell, with no ordering.
     #[track_caller]
-    pub fn store_release(self, me: &mut Actor, value: T) -> impl Future<Output = ()> {
-        self.store_ordered(me, value, Order::Release)
-    }
-
-    #[track_caller]
-    fn store_ordered(self, me: &mut Actor, value: T, order: Order) -> impl Future<Output = ()> {
+    pub fn store(self, me: &mut Actor, value: T) -> Step<'_, impl Fn(&mut Tx) -> StepResult> {
         let site = Site::here();
-        let step = me.ghost("stores to", move |tx| {
+        let step = me.unfenced("stores to", move |tx| {
             tx.headline(|model| format!("stores {} = {value:?}", model.cell_name(self.id)));
-            let relaxed = order == Order::Relaxed || !tx.applies(ProtectionKind::Fence, site);
             if tx.may_store(self, site) {
-                tx.store(self, value.clone(), if relaxed { Order::Relaxed } else { order })?;
+                tx.assign(self, value.clone());
             }
             Ok(())
         });
-        step.on(self.id)
+        step.on_cell(self)
     }
 
-    /// Writes `new` if the cell holds `expected`, and otherwise answers what it holds. A full fence.
+    /// A [`store`](Self::store) that stays behind the actor's earlier accesses.
+    #[track_caller]
+    pub fn store_release(
+        self,
+        me: &mut Actor,
+        value: T,
+    ) -> Step<'_, impl Fn(&mut Tx) -> StepResult> {
+        let site = Site::here();
+        let step = me.unfenced("stores to", move |tx| {
+            tx.headline(|model| format!("stores {} = {value:?}", model.cell_name(self.id)));
+            let releases = !self.is_ghost && tx.applies(ProtectionKind::Fence, site);
+            if tx.may_store(self, site) {
+                tx.store(
+                    self,
+                    value.clone(),
+                    if releases { Order::Release } else { Order::Relaxed },
+                );
+            }
+            Ok(())
+        });
+        step.on_cell(self)
+    }
+
+    /// Writes `new` if the cell holds `expected`, and otherwise answers what it holds. A full fence,
+    /// unless it is [ordered](Step::ordered) otherwise.
     #[track_caller]
     pub fn compare_exchange(
         self,
         me: &mut Actor,
         expected: T,
         new: T,
-    ) -> impl Future<Output = Result<(), T>> {
+    ) -> Step<'_, impl Fn(&mut Tx) -> StepResult<Result<(), T>>> {
         let site = Site::here();
         let step = me.atomic("compares and exchanges", move |tx| {
+            tx.lock_instruction()?;
             let (found, cell) = (tx.get(self), self.id);
             if found != expected {
                 tx.headline(|model| {
@@ -67,14 +86,20 @@ impl<T: Value> Cell<T> {
             }
             Ok(Ok(()))
         });
-        step.on(self.id)
+        step.on_cell(self)
     }
 
-    /// An atomic read-modify-write, which answers the old value. A full fence.
+    /// An atomic read-modify-write, which answers the old value. A full fence, unless it is
+    /// [ordered](Step::ordered) otherwise.
     #[track_caller]
-    pub fn update(self, me: &mut Actor, change: impl Fn(T) -> T + Sync) -> impl Future<Output = T> {
+    pub fn update(
+        self,
+        me: &mut Actor,
+        change: impl Fn(T) -> T + Sync,
+    ) -> Step<'_, impl Fn(&mut Tx) -> StepResult<T>> {
         let site = Site::here();
         let step = me.atomic("updates", move |tx| {
+            tx.lock_instruction()?;
             let old = tx.get(self);
             let new = change(old.clone());
             tx.headline(|model| format!("updates {} to {new:?}", model.cell_name(self.id)));
@@ -83,25 +108,26 @@ impl<T: Value> Cell<T> {
             }
             Ok(old)
         });
-        step.on(self.id)
+        step.on_cell(self)
     }
 
-    /// Blocks until the cell's value satisfies `condition`. It stands for a spin loop.
+    /// Blocks until the cell's value satisfies `condition`. It stands for a spin loop of
+    /// [`load`](Self::load)s, so it has no ordering unless it is [given one](Step::acquire).
     #[track_caller]
     pub fn wait_until(
         self,
         me: &mut Actor,
         condition: impl Fn(&T) -> bool + Sync,
-    ) -> impl Future<Output = ()> {
+    ) -> Step<'_, impl Fn(&mut Tx) -> StepResult> {
         let site = Site::here();
-        let step = me.ghost("waits on", move |tx| {
+        let step = me.unfenced("waits on", move |tx| {
             let value = tx.get(self);
             tx.headline(|model| {
                 format!("waits until it sees {} = {value:?}", model.cell_name(self.id))
             });
             tx.require_at(condition(&value), Wait { reason: "another value", holder: None }, site)
         });
-        step.on(self.id)
+        step.on_cell(self)
     }
 }
 
@@ -116,10 +142,21 @@ impl Actor {
     #[track_caller]
     pub fn store_fence(&mut self) -> impl Future<Output = ()> {
         let site = Site::here();
-        self.ghost("runs a store fence", move |tx| {
+        self.unfenced("runs a store fence", move |tx| {
             if tx.applies(ProtectionKind::Fence, site) {
                 tx.fence_stores();
             }
+            Ok(())
+        })
+    }
+
+    /// A load fence: the actor's later accesses stay behind its earlier loads.
+    #[track_caller]
+    pub fn load_fence(&mut self) -> impl Future<Output = ()> {
+        let site = Site::here();
+        self.unfenced("runs a load fence", move |tx| {
+            // Store buffers never reorder a load with what follows it.
+            tx.applies(ProtectionKind::Fence, site);
             Ok(())
         })
     }
@@ -153,7 +190,7 @@ impl Actor {
         owner: ActorId,
         site: Site,
     ) -> impl Future<Output = ()> {
-        let step = self.ghost(label, move |tx| {
+        let step = self.unfenced(label, move |tx| {
             if tx.applies(ProtectionKind::Fence, site) {
                 tx.await_flush(owner)?;
             }

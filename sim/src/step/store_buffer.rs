@@ -3,7 +3,7 @@
 
 use std::fmt::{self, Debug};
 
-use super::Fencing;
+use super::{Access, Fencing, Order};
 use crate::values::{AnyValue, Renamer, Structural};
 use crate::{Actor, ActorId, Cell, CellId, MemoryModel, ModelBuilder, StepResult, Tx, Value, note};
 
@@ -13,18 +13,12 @@ pub const STORE_BUFFERS: &str = "store buffer";
 /// Past this, a loop is storing without ever fencing, and the search would never end.
 const CAPACITY: usize = 64;
 
-/// Whether a store may overtake its actor's earlier ones under partial store order.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub(crate) enum Order {
-    Relaxed,
-    Release,
-}
-
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Store {
     cell: CellId,
     value: AnyValue,
-    order: Order,
+    /// It may not overtake earlier stores.
+    is_release: bool,
     /// A store fence follows: no later store may leave before this and all earlier ones have.
     fenced: bool,
 }
@@ -41,7 +35,7 @@ impl Buffer {
 
     fn may_leave(&self, position: usize, memory_model: MemoryModel) -> bool {
         let store = &self.0[position];
-        let overtakes = memory_model == MemoryModel::Pso && store.order == Order::Relaxed;
+        let overtakes = memory_model == MemoryModel::Pso && !store.is_release;
         self.0[..position]
             .iter()
             .all(|older| overtakes && older.cell != store.cell && !older.fenced)
@@ -80,36 +74,55 @@ impl Tx {
         let Some(buffer) = self.buffer_of(self.actor) else {
             return Ok(());
         };
-        match fencing {
-            Fencing::Full => self.await_flush(self.actor)?,
-            Fencing::Acquire | Fencing::None => self.view.unflushed = self.get(buffer),
+        self.fencing = fencing;
+        match fencing.order {
+            Order::Full => self.await_flush(self.actor)?,
+            _ => self.view.unflushed = self.get(buffer),
         }
         Ok(())
     }
 
     /// Blocks a step whose direct writes may not overtake its actor's buffered stores.
     #[inline]
-    pub(super) fn close(&mut self, fencing: Fencing) -> StepResult {
+    pub(super) fn close(&mut self) -> StepResult {
         if self.model.parts.buffers.is_none() {
             return Ok(());
         }
-        let unflushed = std::mem::take(&mut self.view.unflushed);
-        let is_real =
-            |cell: &&CellId| !self.model.parts.families[self.model.locate(**cell).0].ghost;
-        let mut real_writes = self.writes.iter().filter(is_real);
-        if fencing == Fencing::None
-            && let Some(&cell) = real_writes.next()
-        {
-            let cell = self.model.cell_name(cell);
-            panic!("a ghost step writes {cell} past the store buffer: use `store` or `atomic`");
+        let Buffer(unflushed) = std::mem::take(&mut self.view.unflushed);
+        if unflushed.len() > CAPACITY {
+            return self.exceed("a store buffer holds at most 64 stores");
         }
         // On x86 any locked instruction is a full fence.
-        let locked = self.model.memory_model() == MemoryModel::Tso && !unflushed.0.is_empty();
-        let fenced = unflushed.0.iter().any(|store| store.fenced);
-        if real_writes.any(|&cell| locked || fenced || unflushed.newest(cell).is_some()) {
-            return self.block("its store buffer to drain");
+        let drains = self.model.memory_model() == MemoryModel::Tso || self.fencing.order.releases();
+        let is_real =
+            |cell: &&CellId| !self.model.parts.families[self.model.locate(**cell).0].ghost;
+        for &cell in self.writes.iter().filter(is_real) {
+            self.assert_atomic(cell);
+            if unflushed.iter().any(|store| drains || store.fenced || store.cell == cell) {
+                return self.block("its store buffer to drain");
+            }
         }
         Ok(())
+    }
+
+    /// Only a read-modify-write changes memory at once.
+    fn assert_atomic(&self, written: CellId) {
+        let cell = || self.model.cell_name(written);
+        match self.fencing.access {
+            Access::Ghost => {
+                panic!("a ghost step writes {}: use `store`, `unfenced` or `atomic`", cell())
+            }
+            Access::Plain => panic!("an unfenced step works the lock {}: use `atomic`", cell()),
+            Access::Atomic => {}
+        }
+    }
+
+    /// On x86 a read-modify-write is a full fence, whatever its ordering and even if it fails.
+    pub(super) fn lock_instruction(&self) -> StepResult {
+        match (self.model.memory_model(), self.fencing.access) {
+            (MemoryModel::Tso, Access::Atomic) => self.await_flush(self.actor),
+            _ => Ok(()),
+        }
     }
 
     pub(crate) fn await_flush(&self, actor: ActorId) -> StepResult {
@@ -123,28 +136,20 @@ impl Tx {
 
     /// Stores through the actor's buffer, if it has one.
     #[inline]
-    pub(crate) fn store<T: Value>(&mut self, cell: Cell<T>, value: T, order: Order) -> StepResult {
+    pub(crate) fn store<T: Value>(&mut self, cell: Cell<T>, value: T, order: Order) {
         match self.buffer_of(self.actor) {
-            Some(buffer) if !self.is_ghost(cell) => {
-                let value = AnyValue::new(value);
-                self.enqueue(buffer, Store { cell: cell.id, value, order, fenced: false })
+            Some(buffer) if !cell.is_ghost => {
+                let (value, is_release) = (AnyValue::new(value), order.releases());
+                self.enqueue(buffer, Store { cell: cell.id, value, is_release, fenced: false });
             }
-            _ => {
-                self.write(cell, value);
-                Ok(())
-            }
+            _ => self.write(cell, value),
         }
     }
 
-    fn enqueue(&mut self, buffer: Cell<Buffer>, store: Store) -> StepResult {
-        let mut stores = self.get(buffer);
-        if stores.0.len() == CAPACITY {
-            return self.exceed("a store buffer holds at most 64 stores");
-        }
-        stores.0.push(store);
-        self.write(buffer, stores);
+    fn enqueue(&mut self, buffer: Cell<Buffer>, store: Store) {
+        self.view.unflushed.0.push(store);
+        self.write(buffer, self.view.unflushed.clone());
         note!(self, "the store enters its store buffer");
-        Ok(())
     }
 
     pub(super) fn fence_stores(&mut self) {

@@ -5,7 +5,7 @@ use std::fmt::Arguments;
 use std::ops::Deref;
 
 use super::view::FOREIGN_CELL;
-use super::{Chooser, Values};
+use super::{Access, Chooser, Fencing, Values};
 use crate::values::AnyValue;
 use crate::{
     ActorId, Cell, CellId, Counter, Id, IdSet, Model, Property, Protection, ProtectionKind, Site,
@@ -55,6 +55,8 @@ pub struct Tx {
     pub(crate) view: View,
     pub(crate) actor: ActorId,
     pub(crate) chooser: Chooser,
+    /// Of the step under way. Kept up only under weak memory.
+    pub(super) fencing: Fencing,
     /// In order, with repeats.
     pub(crate) writes: Vec<CellId>,
     /// The families with writes that are neither committed nor rolled back.
@@ -87,7 +89,7 @@ impl Tx {
     #[track_caller]
     pub fn set<T: Value>(&mut self, cell: Cell<T>, value: T) {
         if self.may_store(cell, Site::here()) {
-            self.write(cell, value);
+            self.assign(cell, value);
         }
     }
 
@@ -115,7 +117,7 @@ impl Tx {
     #[track_caller]
     pub fn insert<I: Id>(&mut self, cell: Cell<IdSet<I>>, id: I) {
         if self.may_store(cell, Site::here()) && !self.peek(cell).contains(id) {
-            self.values_to_write(cell).toggle(cell.index as usize, id);
+            self.toggle(cell, id);
         }
     }
 
@@ -124,7 +126,7 @@ impl Tx {
     #[track_caller]
     pub fn remove<I: Id>(&mut self, cell: Cell<IdSet<I>>, id: I) {
         if self.may_store(cell, Site::here()) && self.peek(cell).contains(id) {
-            self.values_to_write(cell).toggle(cell.index as usize, id);
+            self.toggle(cell, id);
         }
     }
 
@@ -222,6 +224,7 @@ impl Tx {
             view: View::new(model),
             actor: ActorId::new(0),
             chooser: Chooser::default(),
+            fencing: Fencing::FULL,
             writes: Vec::new(),
             dirty: Vec::new(),
             marks: Vec::new(),
@@ -260,12 +263,26 @@ impl Tx {
     #[inline]
     pub(crate) fn may_store<T>(&mut self, cell: Cell<T>, site: Site) -> bool {
         let mutating = self.protections.is_some() || self.model.disabled.is_some();
-        !mutating || self.is_ghost(cell) || self.applies(ProtectionKind::Store, site)
+        !mutating || cell.is_ghost || self.applies(ProtectionKind::Store, site)
+    }
+
+    /// Writes as the step's kind says: with a store, or as part of a read-modify-write.
+    #[inline]
+    pub(super) fn assign<T: Value>(&mut self, cell: Cell<T>, value: T) {
+        match self.fencing.access {
+            Access::Plain => self.store(cell, value, self.fencing.order),
+            Access::Ghost | Access::Atomic => self.write(cell, value),
+        }
     }
 
     #[inline]
-    pub(crate) fn is_ghost<T>(&self, cell: Cell<T>) -> bool {
-        self.model.parts.families[cell.family as usize].ghost
+    fn toggle<I: Id>(&mut self, cell: Cell<IdSet<I>>, id: I) {
+        if cell.is_ghost || self.fencing.access != Access::Plain {
+            return self.values_to_write(cell).toggle(cell.index as usize, id);
+        }
+        let mut set = self.get(cell);
+        _ = set.remove(id) || set.insert(id);
+        self.assign(cell, set);
     }
 
     /// A write that mutation leaves alone.

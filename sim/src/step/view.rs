@@ -54,6 +54,12 @@ impl View {
         &column.downcast_ref::<Values<T>>().expect(FOREIGN_CELL).now[cell.index as usize]
     }
 
+    /// Lets a check inside a step `look` at cells as a property would: it is never given a stale
+    /// value, and it orders nothing. What the real code reads must not go through this.
+    pub fn truth<R>(&self, look: impl FnOnce(&Self) -> R) -> R {
+        look(self)
+    }
+
     /// What memory holds for `cell`. This does not count as a read.
     pub(crate) fn get_any(&self, cell: CellId) -> AnyValue {
         let (family, index) = self.model.locate(cell);

@@ -87,9 +87,11 @@ impl Monitor {
     /// Undoes one [`enter`](Self::enter).
     #[track_caller]
     pub fn exit(self, me: &mut Actor) -> impl Future<Output = ()> {
-        let step = me.ghost("unlocks", move |tx| match self.after_unlock(tx) {
-            Some(held) => tx.store(self.held, held, Order::Release),
-            None => Ok(()),
+        let step = me.unfenced("unlocks", move |tx| {
+            if let Some(held) = self.after_unlock(tx) {
+                tx.store(self.held, held, Order::Release);
+            }
+            Ok(())
         });
         step.on(self.held.id).routine()
     }

@@ -3,6 +3,7 @@
 mod budgets;
 mod environment;
 mod generated;
+mod ghosts;
 mod golden;
 mod hidden_state;
 mod id_set;
