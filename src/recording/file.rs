@@ -42,15 +42,15 @@ impl Recording {
             _ => BadInput::new(format!("this is not a recording, or a damaged one: {error}")),
         };
         let Header { format } = serde_json::from_str(text).map_err(refuse)?;
-        if format != FORMAT {
+        if !(1..=FORMAT).contains(&format) {
             let error =
-                format!("the recording has format {format}, and this vmrace reads {FORMAT}");
+                format!("the recording has format {format}, and this vmrace reads 1 to {FORMAT}");
             return Err(BadInput::new(error).help("replay it with the vmrace that wrote it"));
         }
         let recording: Self = serde_json::from_str(text).map_err(refuse)?;
         match recording.damage() {
             Some(damage) => Err(BadInput::new(format!("the recording is damaged: {damage}"))),
-            None => Ok(recording),
+            None => Ok(recording.migrated()),
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod divergence;
 mod file;
+mod migration;
 
 pub use divergence::{Divergence, Replay};
 
@@ -14,7 +15,7 @@ use vmrace_sim::Model;
 use vmrace_sim::engine::{Counterexample, Ending, Schedule, Source, Trace, Violation, replay};
 
 /// Raised whenever an older vmrace could misread a newer file.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 /// One execution that breaks a property, with all that it takes to run it again.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

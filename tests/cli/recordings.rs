@@ -87,6 +87,20 @@ fn the_stored_steps_are_shown_when_the_model_has_changed() {
 }
 
 #[test]
+fn a_format_1_recording_keeps_the_collector_that_gencon_then_meant() {
+    let old = include_str!("format-1-openj9.json");
+    let migrated = vmrace::recording::Recording::parse(old).unwrap();
+    assert_eq!(migrated.scenario.protocols.name("collector"), Some("stop-the-world"));
+    let sandbox = Sandbox::new();
+    sandbox.write("old.json", old);
+    sandbox.vmrace("replay old.json").exits(0).says("reproduced: violation of no-freed-frame");
+
+    let concurrent = old.replace("\"gencon\"", "\"concurrent\"");
+    let kept = vmrace::recording::Recording::parse(&concurrent).unwrap();
+    assert_eq!(kept.scenario.protocols.name("collector"), Some("concurrent"));
+}
+
+#[test]
 fn a_cut_off_damaged_or_newer_recording_is_bad_input() {
     let (sandbox, recording) = recorded();
     let edited = |pointer: &str, value: Value| {
@@ -97,7 +111,7 @@ fn a_cut_off_damaged_or_newer_recording_is_bad_input() {
     for (text, message) in [
         (sandbox.read("r.json")[..500].to_owned(), "is cut off"),
         (String::new(), "is cut off"),
-        (edited("/format", json!(2)), "has format 2"),
+        (edited("/format", json!(3)), "has format 3"),
         (edited("/trace/steps/0/actor", json!(99)), "an actor that it does not list"),
         (edited("/trace/ending", json!("no-violation")), "does not end in a violation"),
     ] {

@@ -16,7 +16,7 @@ use super::operations::Op;
 use super::roster::{ContinuationId, Mutator, Roster};
 use super::vm::Vm;
 use crate::runtime::{InputError, Location};
-use crate::workload::{Collection, Script, ThreadId, Workload};
+use crate::workload::{Script, ThreadId, Workload};
 
 id!(
     /// Room for one object.
@@ -201,7 +201,7 @@ impl Vm {
             if attempt.at(site).await {
                 return Retry::Done(());
             }
-            self.collect(me, mutator, Collection::Global).await;
+            self.collect_for_allocation(me, mutator).await;
             Retry::Again
         })
     }

@@ -39,10 +39,13 @@ pub fn refuse_unsupported(
 ) -> Result<(), InputError> {
     let collector: Collector = revisions.get();
     match workload.operations().find(|(op, _)| **op == Op::FillHeap) {
-        Some((_, place)) if collector != Collector::Gencon => {
+        Some((_, place))
+            if collector == Collector::Metronome || collector.scavenges_concurrently() =>
+        {
             let name = collector.name();
             let error = InputError::new(format!("backout is not modelled under `{name}`"));
-            Err((error.help("`fill heap` needs `collector = \"gencon\"`")).at(place.clone()))
+            Err((error.help("`fill heap` needs a collector that scavenges in one pause"))
+                .at(place.clone()))
         }
         _ => Ok(()),
     }

@@ -21,8 +21,7 @@ pub fn refuse_weak_memory(memory: MemoryModel) -> Result<(), InputError> {
 pub fn refuse_idle_revisions(revisions: &Revisions) -> Result<(), InputError> {
     let collector: Collector = revisions.get();
     if !collector.is_concurrent() {
-        let help =
-            "set `collector` to \"concurrent-mark\", \"concurrent-scavenge\" or \"concurrent\"";
+        let help = "leave `collector` out";
         require_default::<ScanHandshake>(revisions, help)?;
         require_default::<ScanClaim>(revisions, help)?;
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use vmrace_sim::{Actor, Member, ModelBuilder, StepResult, Tx, Value};
+use vmrace_sim::{Actor, Member, ModelBuilder, Step, StepResult, Tx, Value};
 
 use super::access::VmAccess;
 use super::classes::{ClassObjects, Classes};
@@ -103,13 +103,13 @@ impl Vm {
     /// One stretch of `mutator`'s code from a poll to the next. It waits while the world is
     /// stopped or the thread is suspended.
     #[track_caller]
-    pub fn step<R: Value>(
+    pub fn step<'a, R: Value>(
         &self,
-        me: &mut Actor,
+        me: &'a mut Actor,
         mutator: Mutator,
         label: &'static str,
         body: impl Fn(&mut Tx) -> StepResult<R> + Sync,
-    ) -> impl Future<Output = R> {
+    ) -> Step<'a, impl Fn(&mut Tx) -> StepResult<R>> {
         me.atomic(label, move |tx| {
             self.poll(tx, mutator)?;
             body(tx)
@@ -126,18 +126,20 @@ impl Vm {
         Ok(())
     }
 
-    /// A stop-the-world pause as one step. Its phases show as notes.
+    /// A stop-the-world pause as one step. Its phases show as notes. It is fair, since a
+    /// request halts the threads that would keep it out.
     #[track_caller]
-    pub fn pause<R: Value>(
+    pub fn pause<'a, R: Value>(
         &self,
-        me: &mut Actor,
+        me: &'a mut Actor,
         mutator: Mutator,
         label: &'static str,
         body: impl Fn(&mut Tx) -> StepResult<R> + Sync,
-    ) -> impl Future<Output = R> {
+    ) -> Step<'a, impl Fn(&mut Tx) -> StepResult<R>> {
         self.step(me, mutator, label, move |tx| {
             self.access.wait_for_others_to_release(tx)?;
             body(tx)
         })
+        .fair()
     }
 }

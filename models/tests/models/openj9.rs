@@ -3,7 +3,7 @@
 
 use vmrace_models::openj9::{
     Collector, CycleOutcome, IncrementalWalk, OpenJ9, Reclamation, ReclamationWalk, ScanHandshake,
-    StackTrace, Walk,
+    Walk,
 };
 use vmrace_models::runtime::{InputError, Revision, Revisions, Runtime};
 use vmrace_models::workload::{Statement, ThreadGroup};
@@ -30,7 +30,8 @@ fn search(threads: &[ThreadGroup], revisions: &Revisions) -> Report {
 
 fn run_once(threads: &[ThreadGroup]) -> Findings {
     let once = Sampling { runs: 1, ..Sampling::default() };
-    let report = simulate(&build(threads, &Revisions::today()), &once);
+    let report =
+        simulate(&build(threads, &Revisions::today().with(Collector::StopTheWorld)), &once);
     assert_eq!(report.verdict, Verdict::NoViolation);
     report.findings
 }
@@ -117,10 +118,51 @@ fn before_the_split_a_concurrent_scavenge_reclaims_while_the_young_lists_are_det
 }
 
 #[test]
-fn protocols_that_a_workload_does_not_use_add_no_states() {
-    let unused = Revisions::today().with(StackTrace::IdentityOnly);
-    let states = |revisions| search(&parked_frame(), revisions).states.unwrap();
-    assert_eq!(states(&unused), states(&Revisions::today()));
+fn a_mount_is_one_step_unless_somebody_can_see_inside_it() {
+    // Beside a platform thread that samples, the same mounts are taken apart.
+    let steps = |threads: &[ThreadGroup]| {
+        let model = build(threads, &Revisions::today().with(Reclamation::ThreadsOnly));
+        let shortest = Search { reduction: false, ..Search::default() };
+        let Verdict::Violation(found) = check(&model, &shortest).verdict else {
+            panic!("the walk of the threads alone should lose the frame");
+        };
+        found.schedule.decisions.len()
+    };
+    let sampled = [&parked_frame()[..], &[ThreadGroup::platform(["sample"])]].concat();
+    assert_eq!((steps(&parked_frame()), steps(&sampled)), (5, 10));
+}
+
+#[test]
+fn the_default_collector_finds_each_bug_of_the_handshake() {
+    let threads = [
+        ThreadGroup::virtual_thread(["call A.m", "yield", "return"]),
+        ThreadGroup::platform(["gc scavenge", "gc global"]),
+    ];
+    for (handshake, property) in [
+        (ScanHandshake::None, "no-scan-of-running-stack"),
+        (ScanHandshake::PendingBit, "no-freed-continuation"),
+        (ScanHandshake::WordInObject, "deadlock"),
+        (ScanHandshake::LockFirst, "no-scan-of-running-stack"),
+    ] {
+        let model = build(&threads, &Revisions::today().with(handshake));
+        let report = check(&model.checking(|name| name == property), &Search::default());
+        assert_eq!(report.verdict.broken_property(), Some(property), "{handshake:?}");
+    }
+}
+
+#[test]
+fn a_thread_that_mounts_for_ever_does_not_keep_a_cycle_from_ending() {
+    let threads = [
+        ThreadGroup::virtual_thread([Statement::forever(["call B.n", "new", "yield", "return"])]),
+        ThreadGroup::platform([
+            "gc scavenge".into(),
+            "recompile A.m".into(),
+            Statement::forever(["gc global"]),
+        ]),
+    ];
+    let report = search(&threads, &Revisions::today());
+    assert_eq!(report.verdict, Verdict::Verified);
+    assert!(report.findings.witnesses.contains("card-dirtied"));
 }
 
 #[test]
@@ -229,8 +271,11 @@ fn a_property_with_nothing_to_check_is_not_declared() {
 #[test]
 fn a_choice_that_would_have_no_effect_is_refused() {
     assert_eq!(
-        refusal(&parked_frame(), &Revisions::today().with(ScanHandshake::None)),
-        "the `gencon` collector does not use `scan_handshake`"
+        refusal(
+            &parked_frame(),
+            &Revisions::today().with(Collector::StopTheWorld).with(ScanHandshake::None)
+        ),
+        "the `stop-the-world` collector does not use `scan_handshake`"
     );
     assert_eq!(
         refusal(&parked_frame(), &Revisions::today().with(IncrementalWalk::Disabled)),

@@ -1,10 +1,7 @@
 //! The class side of the OpenJ9 model: what a redefinition costs, and what is refused. Its verdicts
 //! on single mechanisms are in `scenarios/openj9`.
 
-use vmrace_models::openj9::{
-    ClassUnloading, DeadMemberNames, MapCaching, MemberNameFixUp, NestedCollection, OpenJ9,
-    Redefinition, RedefinitionLock,
-};
+use vmrace_models::openj9::{DeadMemberNames, MemberNameFixUp, OldCode, OpenJ9, Redefinition};
 use vmrace_models::runtime::{InputError, Revisions, Runtime};
 use vmrace_models::workload::{Statement, ThreadGroup};
 use vmrace_sim::engine::{Sampling, Search, Verdict, check, simulate};
@@ -86,22 +83,18 @@ fn without_the_finalizer_a_redefinition_meets_every_node_that_ever_died() {
 }
 
 #[test]
-fn a_workload_that_uses_no_module_has_the_same_states_whatever_their_revisions() {
-    let threads = [
-        ThreadGroup::virtual_thread(["call A.m", "resolve A.m as h", "yield", "invoke h"]),
-        ThreadGroup::platform(["redefine A", "gc global"]),
-    ];
-    let states = |revisions: &Revisions| {
-        let unreduced = Search { reduction: false, ..Search::default() };
-        let report = check(&build(&threads, revisions).unwrap(), &unreduced);
-        assert_eq!(report.verdict, Verdict::Verified);
-        report.states
+fn a_redefinition_is_one_step_unless_a_compiler_can_see_inside_it() {
+    let steps_to_an_old_call = |other: &str| {
+        let threads =
+            [ThreadGroup::platform(["redefine A", "call A.m"]), ThreadGroup::platform([other])];
+        let model = build(&threads, &Revisions::today().with(OldCode::InventedLeftInUse)).unwrap();
+        let shortest = Search { reduction: false, ..Search::default() };
+        let Verdict::Violation(found) = check(&model, &shortest).verdict else {
+            panic!("the call should run the old body");
+        };
+        found.schedule.decisions.len()
     };
-    let idle = (Revisions::today().with(MapCaching::InventedUnlocked))
-        .with(ClassUnloading::InventedUnmarkedFrames)
-        .with(RedefinitionLock::Late)
-        .with(NestedCollection::GcThread);
-    assert_eq!(states(&idle), states(&Revisions::today()));
+    assert_eq!(["recompile B.n", "compile B.n"].map(steps_to_an_old_call), [2, 6]);
 }
 
 #[test]

@@ -25,13 +25,15 @@ impl Vm {
     }
 
     /// With the world stopped, when tracing is complete and nothing has been swept.
-    pub fn clear_and_unload(&self, tx: &mut Tx, tracer: Tracer) {
+    pub fn clear_and_unload(&self, tx: &mut Tx, tracer: Tracer, in_one_pause: bool) {
         self.revive_finalizable(tx, tracer);
         self.clear_weak_references(tx, tracer);
         if tracer != Tracer::Mark {
             return;
         }
-        self.look_for_needless_survivors(tx);
+        if in_one_pause {
+            self.look_for_needless_survivors(tx);
+        }
         if !self.classes.fix_up.keeps_lists() {
             self.leave_dark_matter(tx);
         }

@@ -185,9 +185,6 @@ impl Vm {
 
     /// Only marking that is all in one pause is sure to leave no garbage floating.
     pub(super) fn look_for_needless_survivors(&self, tx: &mut Tx) {
-        if !self.gc.collector.marks_in_one_pause() {
-            return;
-        }
         let (names, weak) = (&self.classes.member_names, &self.classes.lists);
         let in_use = names.in_use(tx);
         let is_needless = |&object: &ObjectId| {

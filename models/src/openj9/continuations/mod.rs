@@ -46,7 +46,8 @@ pub struct Continuations {
 
 impl Continuations {
     pub fn new(revisions: &Revisions, model: &mut ModelBuilder) -> Self {
-        let is_concurrent = revisions.get::<Collector>().is_concurrent();
+        let collector: Collector = revisions.get();
+        let is_concurrent = collector.is_concurrent() && collector != Collector::Gencon;
         Self {
             states: model.cells("state", |_| State::NEW),
             vm_refs: model.cells("vmRef", |_| None),

@@ -20,7 +20,6 @@ impl Vm {
         me: &mut Actor,
         carrier: VmThreadId,
     ) -> Option<Task<ContinuationId>> {
-        let in_one_step = !self.gc.collector.is_concurrent() && self.inspection.is_none();
         let take = me.atomic("takes a virtual thread", |tx| {
             self.access.poll(tx)?;
             let Some(task) = self.scheduler.take(tx)? else {
@@ -32,14 +31,18 @@ impl Vm {
             if is_first {
                 self.create(tx, task.continuation);
             }
+            // Under gencon, collections may also find a new continuation before its first mount.
+            let in_one_step = self.inspection.is_none()
+                && !self.gc.may_scan_concurrently(tx)
+                && !(is_first && self.gc.collector == Collector::Gencon && tx.maybe());
             if in_one_step {
                 self.enter_at_once(tx, carrier, task.continuation)?;
             } else if is_first {
                 note!(tx, "its new Continuation is in {carrier}'s buffer, and on no list yet");
             }
-            Ok(Some((task, is_first)))
+            Ok(Some((task, is_first, in_one_step)))
         });
-        let (task, is_first) = take.await?;
+        let (task, is_first, in_one_step) = take.await?;
         let continuation = task.continuation;
         let mutator = Mutator { thread: self.roster.thread_of(continuation), vm_thread: carrier };
         if !in_one_step {
@@ -71,18 +74,25 @@ impl Vm {
                 self.scheduler.put_back(tx, continuation, leaving);
             }
         };
-        if self.gc.collector.is_concurrent() {
-            self.yield_stepwise(me, mutator, continuation, leaving, complete).await;
-        } else {
-            self.step(me, mutator, "unmounts", |tx| {
+        me.call(async |me| {
+            let swap = self.step(me, mutator, "unmounts", |tx| {
+                let is_watched = self.gc.may_scan_concurrently(tx);
+                if is_watched {
+                    self.access.hold(tx);
+                }
                 self.swap_out(tx, mutator.vm_thread, continuation, leaving);
-                let state = self.continuations.states.at(continuation);
-                tx.modify(state, |state| state.mount = Mount::Unmounted);
-                complete(tx);
-                Ok(())
-            })
-            .await;
-        }
+                if !is_watched {
+                    let state = self.continuations.states.at(continuation);
+                    tx.modify(state, |state| state.mount = Mount::Unmounted);
+                    complete(tx);
+                }
+                Ok(is_watched)
+            });
+            if swap.await {
+                self.yield_stepwise(me, continuation, leaving, complete).await;
+            }
+        })
+        .await;
         self.end_unmount(me, mutator, continuation, leaving).await;
     }
 
@@ -97,18 +107,18 @@ impl Vm {
     /// `enterContinuation`, which has no poll.
     async fn enter(&self, me: &mut Actor, mutator: Mutator, continuation: ContinuationId) {
         let carrier = mutator.vm_thread;
-        if !self.gc.collector.is_concurrent() {
-            let enter = self
-                .step(me, mutator, "mounts", |tx| self.enter_at_once(tx, carrier, continuation));
-            return enter.await;
-        }
-        self.step(me, mutator, "enters a continuation", |tx| {
+        let begin = self.step(me, mutator, "enters a continuation", |tx| {
+            if !self.gc.may_scan_concurrently(tx) {
+                return self.enter_at_once(tx, carrier, continuation).map(|()| false);
+            }
             say!(tx, "enters {continuation}, holding VM access");
             self.access.hold(tx);
             self.read_barrier(tx, continuation);
-            Ok(())
-        })
-        .await;
+            Ok(true)
+        });
+        if !begin.await {
+            return;
+        }
         let defers_barrier = self.continuations.handshake.has_pending_bit();
         if !defers_barrier {
             self.pre_mount_scavenge(me, continuation).await;
@@ -137,21 +147,14 @@ impl Vm {
         Ok(())
     }
 
-    /// `yieldContinuation`, as a concurrent collector sees it.
+    /// The rest of `yieldContinuation`, as a concurrent collector sees it.
     async fn yield_stepwise(
         &self,
         me: &mut Actor,
-        mutator: Mutator,
         continuation: ContinuationId,
         leaving: Leaving,
         complete: impl Fn(&mut Tx) + Sync,
     ) {
-        self.step(me, mutator, "unmounts", |tx| {
-            self.access.hold(tx);
-            self.swap_out(tx, mutator.vm_thread, continuation, leaving);
-            Ok(())
-        })
-        .await;
         // No CAS: upstream relies on nobody else changing the word while it is fully mounted.
         let state = self.continuations.states.at(continuation);
         me.call(async |me| {
@@ -206,7 +209,7 @@ impl Vm {
         self.continuations.free_native(tx, continuation);
         // A collection of one pause does the same with a finished continuation as without it.
         // Sweeping it now saves the states that differ only in its age and its link.
-        if self.gc.collector == Collector::Gencon {
+        if self.gc.collector != Collector::Metronome && !self.gc.may_scan_concurrently(tx) {
             self.continuations.lists.remove(tx, continuation);
             tx.set(self.heap.spaces.at(Heap::object_of(continuation)), None);
         }

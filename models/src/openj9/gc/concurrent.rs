@@ -5,6 +5,7 @@ use vmrace_sim::{Actor, Cell, Flow, IdSet, Tx, View, note, say};
 
 use super::Tracer;
 use super::scan::Scanner;
+use crate::openj9::Collector;
 use crate::openj9::continuations::{Life, ScanBit};
 use crate::openj9::heap::Space;
 use crate::openj9::roster::{ContinuationId, Mutator};
@@ -25,7 +26,7 @@ impl Vm {
             self.continuations.lists.flush_buffers(tx);
             self.finish_work(tx, tracer, self.gc.to_scavenge);
             tx.set(self.gc.evacuating, None);
-            self.end_cycle(tx, tracer, lists_had_entries);
+            self.end_cycle(tx, tracer, lists_had_entries, false);
             Ok(())
         })
         .await;
@@ -56,25 +57,38 @@ impl Vm {
     /// Incremental update: the final pause scans the roots, the remembered set and the dirty cards
     /// again, but no continuation that is marked and clean.
     pub(super) async fn mark_concurrently(&self, me: &mut Actor, mutator: Mutator) {
-        self.pause(me, mutator, "starts concurrent marking", |tx| {
+        let start = self.pause(me, mutator, "stops the world for a global collection", |tx| {
             self.gc.wait_for_global_cycle(tx)?;
+            if self.gc.collector == Collector::Gencon && !tx.maybe() {
+                return self.collect_globally(tx).map(|()| false);
+            }
+            say!(tx, "starts concurrent marking");
             tx.set(self.gc.is_cycle_on, true);
             let work = self.unreached_continuations(tx, Tracer::MarkOld);
             tx.set(self.gc.to_mark, work);
             self.scan_roots(tx, Tracer::MarkOld);
-            Ok(())
-        })
-        .await;
+            Ok(true)
+        });
+        if !start.await {
+            return;
+        }
         self.trace_concurrently(me, mutator, ScanBit::Global).await;
         self.pause(me, mutator, "ends concurrent marking", |tx| {
             self.gc.wait_for_scavenge(tx)?;
-            tx.set(self.gc.is_cycle_on, false);
-            self.finish_work(tx, Tracer::Mark, self.gc.to_mark);
-            self.scan_continuations(tx, Tracer::Mark, &self.remembered_continuations(tx));
-            self.complete_marking(tx);
+            match tx.get(self.gc.is_cycle_on) {
+                true => self.end_concurrent_marking(tx),
+                false => say!(tx, "finds that another thread has ended its cycle"),
+            }
             Ok(())
         })
         .await;
+    }
+
+    pub(super) fn end_concurrent_marking(&self, tx: &mut Tx) {
+        tx.set(self.gc.is_cycle_on, false);
+        self.finish_work(tx, Tracer::Mark, self.gc.to_mark);
+        self.scan_continuations(tx, Tracer::Mark, &self.remembered_continuations(tx));
+        self.complete_marking(tx, false);
     }
 
     /// A collector's threads hold VM access while they work, so no pause interrupts a scan.
@@ -97,7 +111,7 @@ impl Vm {
                 self.trace_continuation_object(tx, self.concurrent_tracer(tx, bit), continuation);
                 Ok(Some(continuation))
             });
-            let Some(continuation) = take.await else {
+            let Some(continuation) = take.fair().await else {
                 return Flow::Break(());
             };
             (self.scan_concurrently(me, Scanner::Collector(bit), continuation)).await;

@@ -63,7 +63,7 @@ impl Vm {
         // Handles are heap slots, whose barriers this second look stands in for.
         self.scan_class_roots(tx, tracer);
         self.start_list_processing(tx, tracer);
-        self.scan_clearable(tx, tracer);
+        self.scan_clearable(tx, tracer, false);
         tx.set(self.heap.snapshot_barrier, false);
         self.sweep(tx, tracer);
         self.access.keep_world_stopped(tx);

@@ -12,7 +12,8 @@ mod tracer;
 use std::sync::Arc;
 
 use vmrace_sim::{
-    Actor, Cell, Cells, Counter, IdSet, ModelBuilder, Obligation, Property, StepResult, Tx, Witness,
+    Actor, Cell, Cells, Counter, IdSet, ModelBuilder, Obligation, Property, StepResult, Tx, View,
+    Witness,
 };
 
 pub use self::metronome::MetronomePreMount;
@@ -32,8 +33,11 @@ use crate::workload::{Collection, Workload};
 protocol! {
     /// Which collector runs `gc scavenge` and `gc global`.
     pub enum Collector for "collector", default Gencon {
-        /// Both stop the world.
+        /// As the real default: `gc scavenge` is one pause, and `gc global` is either one pause or
+        /// a cycle that marks while mutators run.
         Gencon = "gencon",
+        /// Both stop the world (`-Xconcurrentlevel0`).
+        StopTheWorld = "stop-the-world",
         /// `gc global` marks while mutators run.
         ConcurrentMark = "concurrent-mark",
         /// `gc scavenge` copies while mutators run (`-Xgc:concurrentScavenge`).
@@ -47,7 +51,7 @@ protocol! {
 
 impl Collector {
     pub(super) fn marks_concurrently(self) -> bool {
-        matches!(self, Self::ConcurrentMark | Self::Concurrent)
+        matches!(self, Self::Gencon | Self::ConcurrentMark | Self::Concurrent)
     }
 
     pub(super) fn scavenges_concurrently(self) -> bool {
@@ -55,7 +59,7 @@ impl Collector {
     }
 
     pub(super) fn marks_in_one_pause(self) -> bool {
-        matches!(self, Self::Gencon | Self::ConcurrentScavenge)
+        matches!(self, Self::Gencon | Self::StopTheWorld | Self::ConcurrentScavenge)
     }
 
     /// Whether it scans stacks while mutators run.
@@ -91,6 +95,7 @@ struct Witnesses {
     object_moved: Witness,
     object_freed: Witness,
     backed_out: Witness,
+    backout_ended_marking: Witness,
     card_dirtied: Witness,
     scanned_concurrently: Witness,
     scanned_by_both: Witness,
@@ -121,6 +126,7 @@ impl Gc {
                 object_moved: model.witness("object-moved"),
                 object_freed: model.witness("object-freed"),
                 backed_out: model.witness("scavenge-backed-out"),
+                backout_ended_marking: model.witness("backout-ended-marking"),
                 card_dirtied: model.witness("card-dirtied"),
                 scanned_concurrently: model.witness("scanned-concurrently"),
                 scanned_by_both: model.witness("scanned-by-both-collectors"),
@@ -128,6 +134,15 @@ impl Gc {
                 scanned_before_mount: model.witness("scanned-before-mount"),
                 claim_lost: model.witness("scan-claim-lost"),
             },
+        }
+    }
+
+    /// Whether a stack may be scanned before the caller, which has VM access, gives that up. A
+    /// cycle starts in a pause, so under gencon a mount outside of one has nobody to meet.
+    pub fn may_scan_concurrently(&self, view: &View) -> bool {
+        match self.collector {
+            Collector::Gencon => view.get(self.is_cycle_on),
+            collector => collector.is_concurrent(),
         }
     }
 
@@ -174,6 +189,15 @@ impl Vm {
                 (self.pause(me, mutator, label, |tx| self.collect_globally(tx))).await;
             }
         }
+    }
+
+    /// The collection of a thread that has found no room, which cannot wait for a marker.
+    pub async fn collect_for_allocation(&self, me: &mut Actor, mutator: Mutator) {
+        if self.gc.collector != Collector::Gencon {
+            return self.collect(me, mutator, Collection::Global).await;
+        }
+        let label = "stops the world for a global collection";
+        (self.pause(me, mutator, label, |tx| self.collect_globally(tx))).await;
     }
 
     pub fn declare_collector_properties(self: &Arc<Self>, model: &mut ModelBuilder) {

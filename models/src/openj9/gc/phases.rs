@@ -66,8 +66,8 @@ impl Vm {
     }
 
     /// `scanClearable`, up to the walk that code reclamation adds to it.
-    pub(super) fn scan_clearable(&self, tx: &mut Tx, tracer: Tracer) {
-        self.clear_and_unload(tx, tracer);
+    pub(super) fn scan_clearable(&self, tx: &mut Tx, tracer: Tracer, in_one_pause: bool) {
+        self.clear_and_unload(tx, tracer, in_one_pause);
         self.continuations.lists.prune(tx, |view, continuation| {
             self.continuations.state(view, continuation).life != Life::Finished
                 && self.survives(view, tracer, Heap::object_of(continuation))

@@ -25,7 +25,7 @@ impl Vm {
         self.scan_roots(tx, tracer);
         self.scan_continuations(tx, tracer, &self.remembered_continuations(tx));
         self.scan_continuations(tx, tracer, &self.unreached_continuations(tx, tracer));
-        self.end_cycle(tx, tracer, lists_had_entries);
+        self.end_cycle(tx, tracer, lists_had_entries, true);
         Ok(())
     }
 
@@ -37,27 +37,38 @@ impl Vm {
         self.reclaim_at_cycle_end(tx, CycleOutcome::BackedOut);
         note!(tx, "follows with a global collection");
         tx.count(self.gc.collections_forced, 1);
+        if tx.get(self.gc.is_cycle_on) {
+            tx.reach(self.gc.seen.backout_ended_marking);
+            self.end_concurrent_marking(tx);
+            return Ok(());
+        }
         self.collect_globally(tx)
     }
 
     /// A whole global collection, for a caller that has stopped the world.
     pub fn collect_globally(&self, tx: &mut Tx) -> StepResult {
         self.gc.wait_until_idle(tx)?;
-        self.complete_marking(tx);
+        self.complete_marking(tx, true);
         Ok(())
     }
 
     /// Marks whatever is still unmarked, and ends the cycle.
-    pub(super) fn complete_marking(&self, tx: &mut Tx) {
+    pub(super) fn complete_marking(&self, tx: &mut Tx, in_one_pause: bool) {
         let tracer = Tracer::Mark;
         let lists_had_entries = self.start_list_processing(tx, tracer);
         self.scan_roots(tx, tracer);
         self.scan_continuations(tx, tracer, &self.unreached_continuations(tx, tracer));
-        self.end_cycle(tx, tracer, lists_had_entries);
+        self.end_cycle(tx, tracer, lists_had_entries, in_one_pause);
     }
 
-    pub(super) fn end_cycle(&self, tx: &mut Tx, tracer: Tracer, lists_had_entries: bool) {
-        self.scan_clearable(tx, tracer);
+    pub(super) fn end_cycle(
+        &self,
+        tx: &mut Tx,
+        tracer: Tracer,
+        lists_had_entries: bool,
+        in_one_pause: bool,
+    ) {
+        self.scan_clearable(tx, tracer, in_one_pause);
         self.walk_in_clearable_phase(tx, lists_had_entries);
         self.prune_remembered_set(tx);
         self.sweep(tx, tracer);
