@@ -45,13 +45,15 @@ pub use model::{
 pub use step::{
     Actor, ActorId, Flow, Order, Retry, STORE_BUFFERS, Step, StepResult, Steps, Stop, Tx, View,
 };
-pub use values::{Id, IdSet, Value};
+pub use values::{Id, IdSet, Value, readable};
 pub use vmrace_macros::value;
 
 /// What the macros expand to. Implementing these by hand voids a "verified".
 #[doc(hidden)]
 pub mod private {
-    pub use crate::values::{Label, Renamer, Structural, write_name};
+    pub use crate::values::{
+        Label, Readable, Renamer, Structural, field, field_change, write_fields, write_name,
+    };
 }
 
 #[cfg(doctest)]

@@ -3,7 +3,7 @@
 use super::{Recording, portable_trace};
 use crate::scenario::Overrides;
 use vmrace_models::runtime::{Catalog, InputError};
-use vmrace_sim::engine::{Ending, Trace, TraceStep};
+use vmrace_sim::engine::{Ending, Trace, TraceStep, replay_in};
 use vmrace_sim::{Id, Model};
 
 /// What a recording's decisions do now.
@@ -34,7 +34,12 @@ impl Recording {
     pub fn replay(&self, catalog: &Catalog, overrides: &Overrides) -> Result<Replay, InputError> {
         let model = self.scenario.cases(catalog, overrides)?[0].build(catalog)?;
         let trace = self.follow(&model);
-        let divergence = first_difference(&self.trace, &trace);
+        let divergence = if trace.notation == self.trace.notation {
+            first_difference(&self.trace, &trace)
+        } else {
+            let alike = replay_in(self.trace.notation, &model, &self.schedule);
+            first_difference(&self.trace, &alike)
+        };
         Ok(Replay { trace, divergence })
     }
 

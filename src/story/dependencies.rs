@@ -4,7 +4,7 @@ use petgraph::graph::{DiGraph, EdgeReference, NodeIndex};
 use petgraph::visit::EdgeRef;
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
-use vmrace_sim::engine::{CellValue, Trace, TraceStep};
+use vmrace_sim::engine::{CellValue, Event, Trace, TraceStep};
 use vmrace_sim::{ActorId, STORE_BUFFERS};
 
 /// Whether `cell` holds an actor's buffered stores.
@@ -43,8 +43,8 @@ pub struct Dependencies<'a> {
     graph: Graph<'a>,
     cells: HashMap<&'a str, CellHistory<'a>>,
     last_steps: HashMap<ActorId, usize>,
-    /// What each store buffer has held since it was last empty, and from which step.
-    buffers: BTreeMap<&'a str, Vec<(usize, &'a str)>>,
+    /// The stores to each cell that have not reached memory: whose they are, and from which step.
+    buffered: HashMap<&'a str, Vec<(ActorId, usize)>>,
 }
 
 #[derive(Default)]
@@ -65,7 +65,7 @@ impl<'a> Dependencies<'a> {
             graph: Graph::default(),
             cells: trace.initial.iter().map(start).collect(),
             last_steps: HashMap::new(),
-            buffers: BTreeMap::new(),
+            buffered: HashMap::new(),
         };
         for index in 0..trace.steps.len() {
             dependencies.add(&trace.steps, index);
@@ -99,14 +99,15 @@ impl<'a> Dependencies<'a> {
             depend(previous, Link::Follows, "");
         }
         for cell in &step.reads {
-            self.buffered_stores(cell).for_each(|store| depend(store, Link::Misses, cell));
+            let buffered = self.buffered.get(cell.as_str()).into_iter().flatten();
+            buffered.for_each(|&(_, store)| depend(store, Link::Misses, cell));
             let history = self.cells.entry(cell).or_default();
             history.changed_by.into_iter().for_each(|writer| depend(writer, Link::Reads, cell));
             history.read_by.insert(step.actor, index);
         }
-        for CellValue { cell, value } in &step.writes {
+        for CellValue { cell, value, change } in &step.writes {
             let history = self.cells.entry(cell).or_default();
-            if history.value == value {
+            if history.value == value && change.is_none() {
                 continue;
             }
             let new = CellHistory { value, changed_by: Some(index), read_by: BTreeMap::new() };
@@ -115,32 +116,28 @@ impl<'a> Dependencies<'a> {
             for earlier in old.read_by.into_values().chain(writer) {
                 depend(earlier, Link::Overwrites, cell);
             }
-            self.follow_buffer(index, cell, value);
         }
+        self.follow_buffers(index, step);
         let node = self.graph.add_node(());
         for ((on, link), cell) in found {
             self.graph.add_edge(node, NodeIndex::new(on), (link, cell));
         }
     }
 
-    fn follow_buffer(&mut self, step: usize, cell: &'a str, value: &'a str) {
-        if !is_store_buffer(cell) {
-            return;
+    fn follow_buffers(&mut self, index: usize, step: &'a TraceStep) {
+        for event in &step.events {
+            match event {
+                Event::Buffers { cell } => {
+                    self.buffered.entry(cell).or_default().push((step.actor, index));
+                }
+                Event::Flushes { owner, cell } => {
+                    let stores = self.buffered.entry(cell).or_default();
+                    let oldest = stores.iter().position(|(actor, _)| actor == owner);
+                    oldest.map(|oldest| stores.remove(oldest));
+                }
+                _ => {}
+            }
         }
-        if value == "{}" {
-            self.buffers.remove(cell);
-        } else {
-            self.buffers.entry(cell).or_default().push((step, value));
-        }
-    }
-
-    /// The steps whose stores to `cell` have not reached memory. A buffer prints as `{cell: value}`.
-    fn buffered_stores(&self, cell: &str) -> impl Iterator<Item = usize> {
-        self.buffers.values().filter_map(move |history| {
-            let keys = [format!("{{{cell}: "), format!(", {cell}: ")];
-            let holds_it = |(_, stores): &&(usize, &str)| keys.iter().any(|it| stores.contains(it));
-            history.iter().rev().take_while(holds_it).last().map(|&(step, _)| step)
-        })
     }
 }
 

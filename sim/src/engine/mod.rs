@@ -6,6 +6,7 @@
 mod budget;
 mod checker;
 mod dice;
+mod event;
 mod fault;
 mod findings;
 #[cfg(feature = "loom")]
@@ -23,16 +24,18 @@ mod trace;
 mod watch;
 
 pub use crate::step::Choice;
+pub use crate::values::Notation;
 pub use budget::{Budget, Progress};
 pub use checker::{Search, check};
 pub use dice::Dice;
+pub use event::{Event, ModelEvent};
 pub use fault::contain;
 pub use findings::Findings;
 #[cfg(feature = "loom")]
 pub use loom::{LoomSearch, check_with_loom};
 pub use machine::{Attempt, Breach, Choices, Machine};
 pub use memory_limits::{default_memory_budget, memory_in_use};
-pub use replay::{confirm, replay};
+pub use replay::{confirm, replay, replay_in};
 pub use report::{Counterexample, Decision, GaveUp, Report, Schedule, Verdict};
 #[cfg(feature = "shuttle")]
 pub use shuttle::simulate_with_shuttle;

@@ -2,7 +2,7 @@
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fault::contain;
 use super::{
@@ -11,19 +11,25 @@ use super::{
 };
 use crate::model::LeadsTo;
 use crate::step::{Entry, Pending};
-use crate::values::AnyValue;
-use crate::{ActorId, CellId, Id, Model, Obligation, Property};
+use crate::values::{AnyValue, Notation, Readable};
+use crate::{ActorId, CellId, Id, Model, Obligation, Property, readable};
 
 /// Runs `schedule`, and tells what happened in the model's words.
 pub fn replay(model: &Model, schedule: &Schedule) -> Trace {
+    replay_in(Notation::Readable, model, schedule)
+}
+
+/// Like [`replay()`], to compare with a trace in that `notation`.
+pub fn replay_in(notation: Notation, model: &Model, schedule: &Schedule) -> Trace {
     let (mut initial, mut steps) = (Vec::new(), Vec::new());
-    let ending = follow(model, || {
+    let run = || {
         let mut replay = Replay::new(model, schedule, Some(&mut steps));
         initial = replay.values(model.cells());
         replay.run(schedule)
-    });
+    };
+    let ending = notation.in_scope(|| follow(model, run));
     let actors = model.actors().map(|actor| model.name(actor).to_owned()).collect();
-    Trace { actors, initial, steps, ending }
+    Trace { notation, actors, initial, steps, ending }
 }
 
 /// The verdict on a schedule that an engine believes to break `property`: a violation only if a
@@ -58,6 +64,8 @@ struct Replay<'a> {
     machine: Machine,
     watch: Watch,
     story: Option<&'a mut Vec<TraceStep>>,
+    /// What each cell held when the story last mentioned it.
+    told: FxHashMap<CellId, AnyValue>,
 }
 
 /// The whole state: the cells, and where each actor stands.
@@ -71,7 +79,7 @@ impl<'a> Replay<'a> {
         if story.is_some() {
             machine.narrate();
         }
-        Self { model, machine, watch: Watch::default(), story }
+        Self { model, machine, watch: Watch::default(), story, told: FxHashMap::default() }
     }
 
     fn run(&mut self, schedule: &Schedule) -> Ending {
@@ -122,6 +130,7 @@ impl<'a> Replay<'a> {
         let narration = narration.unwrap_or_default();
         let notes =
             narration.notes.into_iter().map(|(site, text)| Note { text, source: site.into() });
+        let written = distinct(self.machine.writes().to_vec());
         story.push(TraceStep {
             actor,
             text: narration.headline.unwrap_or_else(|| self.label(pending)),
@@ -129,7 +138,8 @@ impl<'a> Replay<'a> {
             routine: pending.routine,
             notes: notes.collect(),
             reads: self.names(self.machine.reads()),
-            writes: self.values(distinct(self.machine.writes().to_vec())),
+            writes: self.values(written),
+            events: narration.events,
         });
         self.story = Some(story);
     }
@@ -220,11 +230,17 @@ impl<'a> Replay<'a> {
         distinct(cells).map(|cell| self.model.cell_name(cell)).collect()
     }
 
-    fn values(&self, cells: impl Iterator<Item = CellId>) -> Vec<CellValue> {
-        let value = |cell| format!("{:?}", self.machine.tx().get_any(cell));
-        cells
-            .map(|cell| CellValue { cell: self.model.cell_name(cell), value: value(cell) })
-            .collect()
+    fn values(&mut self, cells: impl Iterator<Item = CellId>) -> Vec<CellValue> {
+        let tell = |cell| {
+            let new = self.machine.tx().get_any(cell);
+            let old = self.told.insert(cell, new.clone()).filter(|old| *old != new);
+            CellValue {
+                cell: self.model.cell_name(cell),
+                value: readable(&new).to_string(),
+                change: old.map(|old| new.change_from(&old)),
+            }
+        };
+        cells.map(tell).collect()
     }
 }
 

@@ -2,11 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ActorId, Site};
+use super::{Event, Notation};
+use crate::{ActorId, Site, Value};
 
 /// An execution, step by step.
 #[derive(Clone, PartialEq, Eq, Debug, Serialize, Deserialize)]
 pub struct Trace {
+    /// How its values are written.
+    #[serde(default = "Notation::unnamed")]
+    pub notation: Notation,
     /// The name of each actor.
     pub actors: Vec<String>,
     /// What each cell held at the start.
@@ -38,6 +42,19 @@ pub struct TraceStep {
     /// The cells that it wrote, with their new values.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub writes: Vec<CellValue>,
+    /// What it did, for programs to read.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub events: Vec<Event>,
+}
+
+impl TraceStep {
+    /// The events of type `E` that the model [emitted](crate::Tx::emit) in this step.
+    pub fn emitted<E: Value>(&self) -> impl Iterator<Item = &E> {
+        self.events.iter().filter_map(|event| match event {
+            Event::Model(event) => event.get(),
+            _ => None,
+        })
+    }
 }
 
 /// A line that a model added to a step.
@@ -56,6 +73,9 @@ pub struct CellValue {
     pub cell: String,
     /// Its value.
     pub value: String,
+    /// What a step changed in it, if anything: `mount UNMOUNTED → PENDING(carrier-1)`, `+VM_ACCESS`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub change: Option<String>,
 }
 
 /// A [`Site`] that can be stored.

@@ -3,6 +3,7 @@
 mod actor;
 mod choices;
 mod control;
+mod events;
 mod history;
 mod memory;
 mod order;

@@ -4,7 +4,9 @@
 //! `async fn`. Write your own wrappers likewise where the caller's line should show in traces.
 
 use super::{Order, Wait};
-use crate::{Actor, ActorId, Cell, Flow, Id, ProtectionKind, Site, Step, StepResult, Tx, Value};
+use crate::{
+    Actor, ActorId, Cell, Flow, Id, ProtectionKind, Site, Step, StepResult, Tx, Value, readable,
+};
 
 impl<T: Value> Cell<T> {
     /// Reads the cell, with no ordering.
@@ -12,7 +14,9 @@ impl<T: Value> Cell<T> {
     pub fn load(self, me: &mut Actor) -> Step<'_, impl Fn(&mut Tx) -> StepResult<T>> {
         let step = me.unfenced("loads", move |tx| {
             let value = tx.get(self);
-            tx.headline(|model| format!("loads {} = {value:?}", model.cell_name(self.id)));
+            tx.headline(|model| {
+                format!("loads {} = {}", model.cell_name(self.id), readable(&value))
+            });
             Ok(value)
         });
         step.on_cell(self)
@@ -29,7 +33,9 @@ impl<T: Value> Cell<T> {
     pub fn store(self, me: &mut Actor, value: T) -> Step<'_, impl Fn(&mut Tx) -> StepResult> {
         let site = Site::here();
         let step = me.unfenced("stores to", move |tx| {
-            tx.headline(|model| format!("stores {} = {value:?}", model.cell_name(self.id)));
+            tx.headline(|model| {
+                format!("stores {} = {}", model.cell_name(self.id), readable(&value))
+            });
             if tx.may_store(self, site) {
                 tx.assign(self, value.clone());
             }
@@ -47,7 +53,9 @@ impl<T: Value> Cell<T> {
     ) -> Step<'_, impl Fn(&mut Tx) -> StepResult> {
         let site = Site::here();
         let step = me.unfenced("stores to", move |tx| {
-            tx.headline(|model| format!("stores {} = {value:?}", model.cell_name(self.id)));
+            tx.headline(|model| {
+                format!("stores {} = {}", model.cell_name(self.id), readable(&value))
+            });
             let releases = !self.is_ghost && tx.applies(ProtectionKind::Fence, site);
             if tx.may_store(self, site) {
                 tx.store(
@@ -76,11 +84,17 @@ impl<T: Value> Cell<T> {
             let (found, cell) = (tx.get(self), self.id);
             if found != expected {
                 tx.headline(|model| {
-                    format!("fails to exchange {}: it is now {found:?}", model.cell_name(cell))
+                    format!(
+                        "fails to exchange {}: it is now {}",
+                        model.cell_name(cell),
+                        readable(&found)
+                    )
                 });
                 return Ok(Err(found));
             }
-            tx.headline(|model| format!("exchanges {} to {new:?}", model.cell_name(cell)));
+            tx.headline(|model| {
+                format!("exchanges {} to {}", model.cell_name(cell), readable(&new))
+            });
             if tx.may_store(self, site) {
                 tx.write(self, new.clone());
             }
@@ -102,7 +116,9 @@ impl<T: Value> Cell<T> {
             tx.lock_instruction()?;
             let old = tx.get(self);
             let new = change(old.clone());
-            tx.headline(|model| format!("updates {} to {new:?}", model.cell_name(self.id)));
+            tx.headline(|model| {
+                format!("updates {} to {}", model.cell_name(self.id), readable(&new))
+            });
             if tx.may_store(self, site) {
                 tx.write(self, new);
             }
@@ -123,7 +139,7 @@ impl<T: Value> Cell<T> {
         let step = me.unfenced("waits on", move |tx| {
             let value = tx.get(self);
             tx.headline(|model| {
-                format!("waits until it sees {} = {value:?}", model.cell_name(self.id))
+                format!("waits until it sees {} = {}", model.cell_name(self.id), readable(&value))
             });
             tx.require_at(condition(&value), Wait { reason: "another value", holder: None }, site)
         });
@@ -208,7 +224,7 @@ impl Actor {
     ) -> impl Future<Output = T> {
         self.ghost(label, move |tx| {
             let chosen = tx.choose(options)?;
-            tx.headline(|_| format!("{label}: {chosen:?}"));
+            tx.headline(|_| format!("{label}: {}", readable(&chosen)));
             Ok(chosen)
         })
     }

@@ -4,8 +4,11 @@
 use std::fmt::{self, Debug};
 
 use super::{Access, Fencing, Order};
-use crate::values::{AnyValue, Renamer, Structural};
-use crate::{Actor, ActorId, Cell, CellId, MemoryModel, ModelBuilder, StepResult, Tx, Value, note};
+use crate::engine::Event;
+use crate::values::{AnyValue, Readable, Renamer, Structural};
+use crate::{
+    Actor, ActorId, Cell, CellId, MemoryModel, ModelBuilder, StepResult, Tx, Value, note, readable,
+};
 
 /// The name of the cells that hold the store buffers, as traces show it.
 pub const STORE_BUFFERS: &str = "store buffer";
@@ -54,6 +57,12 @@ impl Buffer {
 impl Debug for Buffer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_map().entries(self.0.iter().map(|store| (store.cell, &store.value))).finish()
+    }
+}
+
+impl Readable for Buffer {
+    fn write(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Vec::from_iter(self.0.iter().map(|store| (store.cell, store.value.clone()))).write(f)
     }
 }
 
@@ -147,6 +156,7 @@ impl Tx {
     }
 
     fn enqueue(&mut self, buffer: Cell<Buffer>, store: Store) {
+        self.record(|view| Event::Buffers { cell: view.model.cell_name(store.cell) });
         self.view.unflushed.0.push(store);
         self.write(buffer, self.view.unflushed.clone());
         note!(self, "the store enters its store buffer");
@@ -172,8 +182,10 @@ impl Tx {
         let Store { cell, value, .. } = stores.take(self.choose(&ready)?);
         self.write(buffer, stores);
         self.write_any(cell, &value);
+        self.record(|view| Event::Flushes { owner, cell: view.model.cell_name(cell) });
         self.headline(|model| {
-            format!("the store {} = {value:?} leaves the buffer for memory", model.cell_name(cell))
+            let (cell, value) = (model.cell_name(cell), readable(&value));
+            format!("the store {cell} = {value} leaves the buffer for memory")
         });
         Ok(())
     }

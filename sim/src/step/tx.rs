@@ -6,6 +6,7 @@ use std::ops::Deref;
 
 use super::view::FOREIGN_CELL;
 use super::{Access, Chooser, Fencing, Values};
+use crate::engine::Event;
 use crate::values::AnyValue;
 use crate::{
     ActorId, Cell, CellId, Counter, Id, IdSet, Model, Property, Protection, ProtectionKind, Site,
@@ -46,6 +47,7 @@ pub(crate) struct Narration {
     /// Takes the place of the step's label.
     pub headline: Option<String>,
     pub notes: Vec<(Site, String)>,
+    pub events: Vec<Event>,
 }
 
 /// One atomic step under way. It reads through [`View`].

@@ -5,7 +5,7 @@ use std::fmt::{self, Debug};
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use super::{Renamer, Structural, Value};
+use super::{Readable, Renamer, Structural, Value};
 
 /// Any [`Value`], cheap to clone. Values of different types are unequal.
 #[derive(Clone)]
@@ -15,6 +15,8 @@ trait Erased: Any + Debug + Send + Sync {
     fn equals(&self, other: &dyn Any) -> bool;
     fn hash_into(&self, hasher: &mut dyn Hasher);
     fn renamed(&self, renamer: &mut Renamer<'_>) -> AnyValue;
+    fn write_to(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result;
+    fn change_since(&self, old: &AnyValue) -> String;
 }
 
 impl<T: Value> Erased for T {
@@ -30,6 +32,14 @@ impl<T: Value> Erased for T {
         let mut copy = self.clone();
         copy.rename(renamer);
         AnyValue::new(copy)
+    }
+
+    fn write_to(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.write(f)
+    }
+
+    fn change_since(&self, old: &AnyValue) -> String {
+        self.change_from(old.get().expect("a cell holds values of one type"))
     }
 }
 
@@ -60,6 +70,16 @@ impl Hash for AnyValue {
 impl Debug for AnyValue {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
+    }
+}
+
+impl Readable for AnyValue {
+    fn write(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Erased::write_to(&*self.0, f)
+    }
+
+    fn change_from(&self, old: &Self) -> String {
+        Erased::change_since(&*self.0, old)
     }
 }
 

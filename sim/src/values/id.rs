@@ -52,6 +52,8 @@ macro_rules! id {
             }
         }
 
+        impl $crate::private::Readable for $name {}
+
         impl ::std::fmt::Display for $name {
             fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
                 $crate::private::write_name(*self, f)

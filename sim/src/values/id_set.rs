@@ -1,11 +1,12 @@
 //! A set of ids with a quick way to its nth member.
 
 use std::fmt::{self, Debug};
-use std::iter::successors;
+use std::iter::{repeat, successors};
 use std::marker::PhantomData;
 
+use super::readable::{turnover, write_items};
 use super::value::renamed;
-use super::{Id, Renamer, Structural};
+use super::{Id, Readable, Renamer, Structural};
 
 /// How many words share a count.
 const GROUP: usize = 32;
@@ -81,8 +82,13 @@ impl<I: Id> IdSet<I> {
 
     /// The members, in ascending order.
     pub fn iter(&self) -> impl Iterator<Item = I> + '_ {
-        let words = self.words.iter().enumerate();
-        words.flat_map(|(n, &word)| bits(word).map(move |bit| I::new(n * 64 + bit)))
+        members(self.words.iter().copied())
+    }
+
+    /// The members that `other` lacks.
+    fn without<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = I> + 'a {
+        let others = other.words.iter().copied().chain(repeat(0));
+        members(self.words.iter().zip(others).map(|(word, other)| word & !other))
     }
 
     fn resize(&mut self, words: usize) {
@@ -98,6 +104,10 @@ fn place(id: impl Id) -> (usize, u64) {
 /// Finds the group that holds the item of this `rank`, and leaves its rank within that group.
 fn locate(mut sizes: impl Iterator<Item = usize>, rank: &mut usize) -> Option<usize> {
     sizes.position(|size| rank.checked_sub(size).map(|rest| *rank = rest).is_none())
+}
+
+fn members<I: Id>(words: impl Iterator<Item = u64>) -> impl Iterator<Item = I> {
+    words.enumerate().flat_map(|(n, word)| bits(word).map(move |bit| I::new(n * 64 + bit)))
 }
 
 fn bits(word: u64) -> impl Iterator<Item = usize> {
@@ -124,14 +134,13 @@ impl<I: Id> FromIterator<I> for IdSet<I> {
 
 impl<I: Id> Debug for IdSet<I> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // A trace prints the set at every change, which would be quadratic in full.
-        const SHOWN: usize = 8;
-        let mut set = f.debug_set();
-        set.entries(self.iter().take(SHOWN));
-        if self.len() > SHOWN {
-            set.entry(&format_args!("and {} more", self.len() - SHOWN));
-        }
-        set.finish()
+        write_items(f, ['{', '}'], self.len(), self.iter())
+    }
+}
+
+impl<I: Id> Readable for IdSet<I> {
+    fn change_from(&self, old: &Self) -> String {
+        turnover(self.without(old), old.without(self))
     }
 }
 

@@ -5,17 +5,17 @@ use std::fmt::Debug;
 use std::hash::Hash;
 use std::mem::take;
 
-use super::Label;
+use super::{Label, Readable};
 
 /// Plain data whose equality compares all of it.
 ///
 /// Integers, `bool`, [ids](crate::id), tuples, arrays, `Option`, `Result`, `Vec`, `VecDeque`, the
 /// B-tree collections and [`IdSet`](crate::IdSet) are values. Make your own with
-/// [`#[value]`](crate::value). Traces print a value with `Debug`.
+/// [`#[value]`](crate::value). Traces print a value as [`readable`](crate::readable) does.
 #[diagnostic::on_unimplemented(note = "put `#[value]` on `{Self}`, in place of its derives")]
-pub trait Value: Structural + Clone + Eq + Hash + Debug + Send + Sync + 'static {}
+pub trait Value: Structural + Readable + Clone + Eq + Hash + Debug + Send + Sync + 'static {}
 
-impl<T: Structural + Clone + Eq + Hash + Debug + Send + Sync + 'static> Value for T {}
+impl<T: Structural + Readable + Clone + Eq + Hash + Debug + Send + Sync + 'static> Value for T {}
 
 /// Gives the index that an id has after symmetric threads have changed places.
 pub type Renamer<'a> = dyn FnMut(Label) -> u32 + 'a;

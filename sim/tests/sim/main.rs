@@ -17,3 +17,4 @@ mod sampling;
 mod support;
 mod symmetry;
 mod two_phase_commit;
+mod words;
