@@ -3,7 +3,11 @@
 //! A [`runtime::Runtime`] is what a scenario names with `model = "..."`. It turns the scenario's
 //! [`workload`] and its choice of protocol revisions into a model that any engine can run.
 
+// Lets `#[slot]` name this crate from inside it.
+extern crate self as vmrace_models;
+
 pub mod hotspot;
+pub mod kernel;
 pub mod openj9;
 pub mod openj9_access;
 pub mod runtime;

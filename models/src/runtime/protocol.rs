@@ -163,6 +163,13 @@ impl Revisions {
         self
     }
 
+    /// Leaves the protocol `key` as it is today.
+    #[must_use]
+    pub fn without(mut self, key: &str) -> Self {
+        self.0.remove(key);
+        self
+    }
+
     /// Chooses a revision by name.
     pub fn set(&mut self, key: &str, name: &str) {
         self.0.insert(key.to_owned(), name.to_owned());

@@ -21,6 +21,11 @@ impl<Op: 'static> Language<Op> {
         groups: &[ThreadGroup],
         model: &mut ModelBuilder,
     ) -> Result<Workload<Op>, InputError> {
+        self.parse(groups).inspect(|workload| workload.declare(model))
+    }
+
+    /// The same, before there is a model.
+    pub(crate) fn parse(&self, groups: &[ThreadGroup]) -> Result<Workload<Op>, InputError> {
         if groups.is_empty() {
             return Err(InputError::new("there are no threads").at(Location::of("threads")));
         }
@@ -32,7 +37,7 @@ impl<Op: 'static> Language<Op> {
         let mut names = self.predefined.clone();
         let roster = name_threads(&groups, &mut names)?;
         let mut statements_left = limits::STATEMENTS;
-        let mut compiled = Vec::new();
+        let (mut compiled, mut singled_out) = (Vec::new(), BTreeSet::new());
         for (index, group) in groups.iter().enumerate() {
             let parser = Parser {
                 language: self,
@@ -40,6 +45,7 @@ impl<Op: 'static> Language<Op> {
                 roster: &roster,
                 first_handle: names.count::<HandleId>(),
                 names: &mut names,
+                singled_out: &mut singled_out,
                 operations: Vec::new(),
             };
             compiled.push(Group {
@@ -52,8 +58,7 @@ impl<Op: 'static> Language<Op> {
         if needs_carrier {
             check_served(&groups)?;
         }
-        names.declare(model);
-        Ok(Workload { groups: compiled, names })
+        Ok(Workload { groups: compiled, names, singled_out })
     }
 
     /// Whether `groups` has threads that run only if a carrier serves them.
@@ -149,6 +154,7 @@ struct Parser<'a, Op> {
     kind: ThreadKind,
     roster: &'a [Members],
     names: &'a mut Names,
+    singled_out: &'a mut BTreeSet<ThreadId>,
     first_handle: usize,
     operations: Vec<(Op, Location)>,
 }
@@ -245,6 +251,7 @@ impl<Op: 'static> Parser<'_, Op> {
         let mut operands = Operands {
             words: words.into_iter(),
             names: self.names,
+            singled_out: self.singled_out,
             roster: self.roster,
             first_handle: self.first_handle,
             handle_uses: Vec::new(),

@@ -1,6 +1,8 @@
 //! The operations that every VM has.
 
-use super::{ClassId, FrameUse, HandleId, Language, MethodId, Operation, SignalId, ThreadKind};
+use super::{
+    ClassId, Collection, FrameUse, HandleId, Language, MethodId, Operation, SignalId, ThreadKind,
+};
 
 /// An operation that means the same on every VM.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,15 +43,6 @@ pub enum CoreOp {
     Signal(SignalId),
     /// Wait until a signal is set. A virtual thread waits unmounted.
     Await(SignalId),
-}
-
-/// How much of the heap a collection covers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Collection {
-    /// The young generation.
-    Scavenge,
-    /// All of it.
-    Global,
 }
 
 impl<Op: 'static> Language<Op> {

@@ -66,14 +66,15 @@ impl<Op: 'static> Operation<Op> {
         Self { frames, ..self }
     }
 
-    fn map<Outer>(self, wrap: fn(Op) -> Outer) -> Operation<Outer>
-    where
-        Outer: 'static,
-    {
+    /// The same operation, with `wrap` applied to what it constructs.
+    pub fn map<Outer: 'static>(
+        self,
+        wrap: impl Fn(Op) -> Outer + Send + Sync + 'static,
+    ) -> Operation<Outer> {
         Operation {
             usage: self.usage,
             frames: self.frames,
-            construct: Arc::new(move |operands| (self.construct)(operands).map(wrap)),
+            construct: Arc::new(move |operands| (self.construct)(operands).map(&wrap)),
         }
     }
 }

@@ -41,27 +41,31 @@ pub mod limits;
 mod names;
 mod operands;
 mod script;
+mod shared_ops;
 mod source;
 mod spawn;
 #[cfg(test)]
 mod tests;
 mod unroll;
 
-pub use core_ops::{Collection, CoreOp};
+pub use core_ops::CoreOp;
 pub use language::{FrameUse, Language, Operation, Usage};
 pub use names::{ClassId, GroupId, HandleId, MethodId, Names, SignalId, ThreadId};
 pub use operands::Operands;
 pub use script::{Next, Position, Script};
+pub use shared_ops::{Collection, FrameOp, HandleOp, Recompile, Redefine};
 pub use source::{Statement, ThreadGroup, ThreadKind};
 
 use crate::runtime::Location;
+use std::collections::BTreeSet;
 use std::ops::Range;
-use vmrace_sim::Id;
+use vmrace_sim::{Id, ModelBuilder};
 
 /// Thread groups whose scripts have been checked and compiled into operations of type `Op`.
 pub struct Workload<Op> {
     groups: Vec<Group<Op>>,
     names: Names,
+    singled_out: BTreeSet<ThreadId>,
 }
 
 /// Threads that run the same script.
@@ -119,6 +123,16 @@ impl<Op> Workload<Op> {
     /// The classes, methods, signals and other things that the scripts name.
     pub fn names(&self) -> &Names {
         &self.names
+    }
+
+    /// Tells `model` the name of every id that the scripts mention.
+    pub(crate) fn declare(&self, model: &mut ModelBuilder) {
+        self.names.declare(model);
+    }
+
+    /// The groups of which an operation names a thread, so that their threads are not alike.
+    pub fn singled_out(&self) -> impl Iterator<Item = GroupId> {
+        self.singled_out.iter().map(|&thread| self.group_of(thread).id)
     }
 
     /// Every operation as written, with its place for an [`InputError`](crate::runtime::InputError).

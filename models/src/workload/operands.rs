@@ -3,6 +3,7 @@
 use super::names::check_new_name;
 use super::{ClassId, GroupId, HandleId, MethodId, Names, SignalId, ThreadId, ThreadKind, limits};
 use crate::runtime::{InputError, look_up};
+use std::collections::BTreeSet;
 use std::ops::{Range, RangeInclusive};
 use vmrace_sim::Id;
 
@@ -11,6 +12,7 @@ use vmrace_sim::Id;
 pub struct Operands<'a> {
     pub(super) words: std::vec::IntoIter<&'a str>,
     pub(super) names: &'a mut Names,
+    pub(super) singled_out: &'a mut BTreeSet<ThreadId>,
     pub(super) roster: &'a [Members],
     /// The index of this script's first handle. Later ones are all its own.
     pub(super) first_handle: usize,
@@ -106,7 +108,9 @@ impl<'a> Operands<'a> {
             [kind] => format!("{} thread", kind.name()),
             _ => "thread".to_owned(),
         };
-        Ok(look_up(&what, word, candidates, |(_, name)| name)?.0)
+        let (thread, _) = look_up(&what, word, candidates, |(_, name)| name)?;
+        self.singled_out.insert(thread);
+        Ok(thread)
     }
 
     /// A whole number within `range`.

@@ -1,0 +1,118 @@
+//! The class library's side of virtual threads, which is the same on every VM: which can run,
+//! where each will resume, and the signals that order threads.
+//!
+//! This is the workload's bookkeeping and no protocol of a VM, so all of it is ghost state.
+
+use crate::kernel::Op;
+use crate::workload::{Position, SignalId, ThreadId, Workload};
+use vmrace_sim::{Cell, Cells, IdSet, ModelBuilder, StepResult, Tx, View, value};
+
+/// A thread that a carrier has taken from the run queue.
+#[value]
+#[derive(Copy)]
+pub struct Task {
+    /// What the carrier is to run.
+    pub thread: ThreadId,
+    /// Where its script goes on.
+    pub position: Position,
+}
+
+/// Why a thread leaves its carrier, and where it will resume.
+#[value]
+#[derive(Copy)]
+pub enum Leaving {
+    /// It can run again at once.
+    Yields(Position),
+    /// It can run again once the signal is set.
+    Awaits(SignalId, Position),
+    /// It can run again once a module [resumes](Scheduler::resume) it.
+    Parks(Position),
+    /// It will never run again.
+    Ends,
+}
+
+/// The run queue and the signals. No step but a signal's costs more among more threads, and that
+/// one only in proportion to the waiters that it wakes.
+pub struct Scheduler {
+    runnable: Cell<IdSet<ThreadId>>,
+    /// `END` while a carrier has the task, so that old positions do not tell states apart.
+    resume_at: Cells<ThreadId, Position>,
+    unfinished: Cell<usize>,
+    is_set: Cells<SignalId, bool>,
+    waiting: Cells<SignalId, IdSet<ThreadId>>,
+    parked: Cell<IdSet<ThreadId>>,
+    /// Those that were resumed before they had parked.
+    permits: Cell<IdSet<ThreadId>>,
+}
+
+impl Scheduler {
+    /// Makes every carried thread runnable, at the start of its script.
+    pub(super) fn new(workload: &Workload<Op>, model: &mut ModelBuilder) -> Self {
+        let carried = workload.threads().filter(|thread| thread.group.kind.is_carried());
+        let carried: IdSet<ThreadId> = carried.map(|thread| thread.id).collect();
+        let start = |thread| match workload.group_of(thread) {
+            group if group.kind.is_carried() => group.script.start(),
+            _ => Position::END,
+        };
+        Self {
+            unfinished: model.ghost_cell("unfinished threads", carried.len()),
+            runnable: model.ghost_cell("run queue", carried),
+            resume_at: model.ghost_cells("resumes at", start),
+            is_set: model.ghost_cells("signal", |_| false),
+            waiting: model.ghost_cells("parked for", |_| IdSet::new()),
+            parked: model.ghost_cell("off the run queue", IdSet::new()),
+            permits: model.ghost_cell("resumed early", IdSet::new()),
+        }
+    }
+
+    /// Any runnable thread, or `None` once all have ended. In between it blocks.
+    pub fn take(&self, tx: &mut Tx) -> StepResult<Option<Task>> {
+        if tx.peek(self.runnable).is_empty() && tx.get(self.unfinished) == 0 {
+            return Ok(None);
+        }
+        let thread = tx.choose_member(self.runnable, "a virtual thread to run")?;
+        tx.remove(self.runnable, thread);
+        Ok(Some(Task { thread, position: tx.replace(self.resume_at.at(thread), Position::END) }))
+    }
+
+    /// Takes back a thread that has left its carrier.
+    pub fn put_back(&self, tx: &mut Tx, thread: ThreadId, leaving: Leaving) {
+        let (queue, position) = match leaving {
+            Leaving::Ends => return tx.modify(self.unfinished, |count| *count -= 1),
+            Leaving::Awaits(signal, then) if !self.is_set(tx, signal) => {
+                (self.waiting.at(signal), then)
+            }
+            Leaving::Parks(then) if !tx.peek(self.permits).contains(thread) => (self.parked, then),
+            Leaving::Parks(then) => {
+                tx.remove(self.permits, thread);
+                (self.runnable, then)
+            }
+            Leaving::Yields(then) | Leaving::Awaits(_, then) => (self.runnable, then),
+        };
+        tx.set(self.resume_at.at(thread), position);
+        tx.insert(queue, thread);
+    }
+
+    /// Makes a thread that [parked](crate::kernel::Then::Park) runnable. If it has yet to leave its
+    /// carrier, it becomes runnable as soon as it has.
+    pub fn resume(&self, tx: &mut Tx, thread: ThreadId) {
+        if tx.peek(self.parked).contains(thread) {
+            tx.remove(self.parked, thread);
+            tx.insert(self.runnable, thread);
+        } else {
+            tx.insert(self.permits, thread);
+        }
+    }
+
+    /// Whether some thread has given `signal`.
+    pub fn is_set(&self, view: &View, signal: SignalId) -> bool {
+        view.get(self.is_set.at(signal))
+    }
+
+    /// Sets `signal` for good, and makes its waiters runnable.
+    pub fn signal(&self, tx: &mut Tx, signal: SignalId) {
+        tx.set(self.is_set.at(signal), true);
+        let woken = tx.replace(self.waiting.at(signal), IdSet::new());
+        woken.iter().for_each(|thread| tx.insert(self.runnable, thread));
+    }
+}
