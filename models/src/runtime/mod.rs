@@ -5,10 +5,12 @@
 
 mod catalog;
 mod error;
+mod observation;
 mod protocol;
 
 pub use catalog::Catalog;
 pub use error::{InputError, Key, Location, look_up};
+pub use observation::{Breakpoint, Observation};
 pub use protocol::{Protocol, Revision, RevisionInfo, Revisions};
 
 use crate::workload::{ThreadGroup, Usage};
