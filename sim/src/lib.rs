@@ -36,6 +36,7 @@ pub mod engine;
 mod model;
 mod step;
 pub mod sync;
+pub mod toolbox;
 mod values;
 
 pub use model::{

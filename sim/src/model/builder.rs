@@ -234,6 +234,7 @@ impl ModelBuilder {
 
     /// The finished model, checking all its properties.
     pub fn build(mut self) -> Model {
+        self.finish_rules();
         if self.parts.memory_model != MemoryModel::Sc {
             add_store_buffers(&mut self);
             // A buffer prints the cells that it holds stores for.

@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize};
 pub use site::{Protection, ProtectionKind, Site};
 
 use crate::step::{Buffer, Column};
+use crate::toolbox::Rules;
 use crate::values::{Label, Names};
 use crate::{Actor, ActorId, Id, Steps, View};
 
@@ -54,6 +55,7 @@ pub(crate) struct Parts {
     pub family_of: Vec<u32>,
     pub actors: Vec<Script>,
     pub tasks: Vec<goal::Tasks>,
+    pub rules: Rules,
     pub properties: Vec<String>,
     pub invariants: Vec<Invariants>,
     pub leads_tos: Vec<LeadsTo>,

@@ -7,6 +7,7 @@ use std::task::{Context, Poll};
 
 use super::history::Entry;
 use super::{Access, Fencing, History, Order};
+use crate::toolbox::govern;
 use crate::values::AnyValue;
 use crate::{Cell, CellId, Id, Site, StepResult, Tx, Value};
 
@@ -66,6 +67,11 @@ pub struct Step<'a, F> {
 impl Actor {
     pub(crate) fn new(id: ActorId, stage: &Rc<RefCell<Stage>>) -> Self {
         Self { id, stage: Rc::clone(stage) }
+    }
+
+    /// The right to go on as this actor once its body, which has taken `self`, has ended.
+    pub(crate) fn successor(&self) -> Self {
+        Self::new(self.id, &self.stage)
     }
 
     /// Which actor this is.
@@ -231,7 +237,7 @@ impl<R: Value, F: Fn(&mut Tx) -> StepResult<R>> Future for Step<'_, F> {
             return Poll::Pending;
         }
         let mut answer = None;
-        stage.run(step.pending.fencing, &mut |tx| (step.body)(tx).map(|made| answer = Some(made)));
+        stage.run(&step.pending, &mut |tx| (step.body)(tx).map(|made| answer = Some(made)));
         match answer {
             Some(answer) if matches!(stage.result, Some(Ok(()))) && !stage.probing => {
                 if let Some(history) = stage.histories.get_mut(actor) {
@@ -247,9 +253,23 @@ impl<R: Value, F: Fn(&mut Tx) -> StepResult<R>> Future for Step<'_, F> {
 impl Stage {
     /// Not generic, so that a model's many steps share one copy of it.
     #[inline]
-    fn run(&mut self, fencing: Fencing, body: &mut dyn FnMut(&mut Tx) -> StepResult) {
-        let result = self.tx.open(fencing).and_then(|()| body(&mut self.tx));
-        let closed = self.tx.close();
-        self.result = Some(closed.and(result));
+    fn run(&mut self, step: &Pending, body: Body<'_>) {
+        self.result = Some(if self.tx.model.parts.rules.in_force {
+            govern(&mut self.tx, step, body)
+        } else {
+            self.tx.take_step(step.fencing, body)
+        });
+    }
+}
+
+/// What a step does, with its answer put aside.
+pub(crate) type Body<'a> = &'a mut dyn FnMut(&mut Tx) -> StepResult;
+
+impl Tx {
+    /// Runs `body` under the memory model.
+    #[inline]
+    pub(crate) fn take_step(&mut self, fencing: Fencing, body: Body<'_>) -> StepResult {
+        let result = self.open(fencing).and_then(|()| body(self));
+        self.close().and(result)
     }
 }

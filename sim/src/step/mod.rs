@@ -14,7 +14,7 @@ mod tx;
 mod view;
 
 pub use actor::{Actor, ActorId, Step, Steps};
-pub(crate) use actor::{Pending, Stage};
+pub(crate) use actor::{Body, Pending, Stage};
 pub use choices::Choice;
 pub(crate) use choices::Chooser;
 pub use control::{Flow, Retry};

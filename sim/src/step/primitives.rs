@@ -151,7 +151,7 @@ impl Actor {
     /// A full fence: waits until the actor's buffered stores have reached memory.
     #[track_caller]
     pub fn fence(&mut self) -> impl Future<Output = ()> {
-        self.drain("runs a full fence", self.id, Site::here())
+        self.drain("runs a full fence", None, Site::here())
     }
 
     /// A store fence: no later store becomes visible before the earlier ones.
@@ -186,13 +186,13 @@ impl Actor {
         let buffers = self.stage.borrow().tx.model.parts.buffers;
         let owners = buffers.map_or(0, |buffers| buffers.ids().len() / 2);
         self.call(async move |me| {
-            me.drain("starts a process-wide fence", me.id, site).await;
+            me.drain("starts a process-wide fence", None, site).await;
             me.repeat(0, async |me, next: usize| {
                 if next == owners {
                     return Flow::Break(());
                 }
                 if next != me.id.index() {
-                    me.drain("fences another processor", ActorId::new(next), site).await;
+                    me.drain("fences another processor", Some(ActorId::new(next)), site).await;
                 }
                 Flow::Continue(next + 1)
             })
@@ -203,12 +203,12 @@ impl Actor {
     fn drain(
         &mut self,
         label: &'static str,
-        owner: ActorId,
+        other: Option<ActorId>,
         site: Site,
     ) -> impl Future<Output = ()> {
         let step = self.unfenced(label, move |tx| {
             if tx.applies(ProtectionKind::Fence, site) {
-                tx.await_flush(owner)?;
+                tx.await_flush(other.unwrap_or(tx.actor))?;
             }
             Ok(())
         });

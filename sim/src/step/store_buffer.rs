@@ -3,7 +3,7 @@
 
 use std::fmt::{self, Debug};
 
-use super::{Access, Fencing, Order};
+use super::{Access, Body, Fencing, Order};
 use crate::engine::Event;
 use crate::values::{AnyValue, Readable, Renamer, Structural};
 use crate::{
@@ -34,6 +34,11 @@ impl Buffer {
     #[inline]
     pub fn newest(&self, cell: CellId) -> Option<&AnyValue> {
         self.0.iter().rfind(|store| store.cell == cell).map(|store| &store.value)
+    }
+
+    /// The cell of each store, oldest first.
+    pub fn cells(&self) -> impl Iterator<Item = CellId> {
+        self.0.iter().map(|store| store.cell)
     }
 
     fn may_leave(&self, position: usize, memory_model: MemoryModel) -> bool {
@@ -141,6 +146,28 @@ impl Tx {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Whether another actor has made a store to `cell` that this one may not see yet.
+    pub(crate) fn may_miss_a_store(&self, cell: CellId) -> bool {
+        self.model.parts.buffers.is_some_and(|buffers| {
+            let mut others = buffers.ids().filter(|&owner| owner != self.actor);
+            others.any(|owner| self.peek(buffers.at(owner)).newest(cell).is_some())
+        })
+    }
+
+    /// Makes the actor see every store to `cell`, and orders nothing else.
+    pub(crate) fn catch_up(&mut self, cell: CellId) -> StepResult {
+        if self.may_miss_a_store(cell) { self.block("a store buffer to drain") } else { Ok(()) }
+    }
+
+    /// Runs `body`, and tells which cells it read or wrote, with repeats.
+    pub(crate) fn accesses(&mut self, body: Body<'_>) -> (StepResult, Vec<CellId>) {
+        let (reads, stores) = (self.reads.borrow().len(), self.view.unflushed.0.len());
+        let result = body(self);
+        let mut cells = self.reads.borrow()[reads..].to_vec();
+        cells.extend(self.writes.iter().copied().chain(self.view.unflushed.cells().skip(stores)));
+        (result, cells)
     }
 
     /// Stores through the actor's buffer, if it has one.

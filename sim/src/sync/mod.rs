@@ -1,14 +1,26 @@
-//! Locks, built from cells and steps.
+//! Locks and waits, built from cells and steps.
 //!
-//! Each operation comes as a step of its own, and in a form that takes a [`Tx`] for use
-//! inside a coarser step. As steps, taking a lock is strongly fair and has acquire ordering, and
-//! giving it up is a release store.
+//! Taking a lock is strongly fair and has acquire ordering, and giving it up has release ordering.
+//! [`Monitor`] and [`RwLock`] also have operations that take a [`Tx`], for use inside a coarser
+//! step.
 
+mod condvar;
+mod lock_word;
 mod monitor;
+mod mutex;
+mod parker;
 mod rw_lock;
+mod wait_set;
+mod waking;
 
+pub use condvar::Condvar;
 pub use monitor::{Monitor, Monitors, WakeUp};
+pub use mutex::{Mutex, Mutexes};
+pub(crate) use parker::raise;
+pub use parker::{Parker, Parkers};
 pub use rw_lock::{RwLock, Side};
+pub(crate) use waking::Allowance;
+pub use waking::{Times, Woke};
 
 use crate::Tx;
 

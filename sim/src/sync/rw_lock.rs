@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::excuse_not_holding;
+use crate::engine::Event;
 use crate::step::{Cause, Wait};
 use crate::{
     Actor, ActorId, Cell, ModelBuilder, ProtectionKind, Site, StepResult, Stop, Tx, View, value,
@@ -57,7 +58,7 @@ impl RwLock {
             Ok(())
         });
         // Readers share the word, so this is a read-modify-write and cannot be buffered.
-        step.on(self.0.id).routine()
+        step.on(self.0.id).release().routine()
     }
 
     /// [`enter`](Self::enter), within a step.
@@ -91,6 +92,7 @@ impl RwLock {
             }
         };
         tx.write(self.0, rest);
+        tx.record(|view| Event::Unlocks { lock: view.name_of(self.0) });
     }
 
     fn lock_at(self, tx: &mut Tx, side: Side, site: Site) -> StepResult {
@@ -114,6 +116,7 @@ impl RwLock {
             },
         };
         tx.write(self.0, holders);
+        tx.record(|view| Event::Locks { lock: view.name_of(self.0) });
         Ok(())
     }
 }
