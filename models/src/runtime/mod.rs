@@ -10,7 +10,7 @@ mod protocol;
 
 pub use catalog::Catalog;
 pub use error::{InputError, Key, Location, look_up};
-pub use observation::{Breakpoint, Observation};
+pub use observation::{Breakpoint, Instruction, Milestone, Observation};
 pub use protocol::{Protocol, Revision, RevisionInfo, Revisions};
 
 use crate::workload::{ThreadGroup, Usage};

@@ -4,6 +4,7 @@
 //! `vmrace confirm` reads them to learn what a revision predicts.
 
 use crate::workload::{ClassId, MethodId, ThreadId};
+use std::fmt;
 use vmrace_sim::value;
 
 /// Something that a step does and that a program can see a real JVM do.
@@ -84,4 +85,64 @@ pub enum Breakpoint {
     MarkingDone,
     /// That pause is over and dead code is condemned, but none is unlinked yet.
     MarkingEnded,
+}
+
+/// Where one operation ends and the next may begin. The [kernel](crate::kernel) emits these.
+#[value]
+pub enum Milestone {
+    /// A carrier takes a thread from the run queue.
+    Takes {
+        /// The thread that it is about to mount.
+        thread: ThreadId,
+    },
+    /// A mount is over.
+    Mounted {
+        /// Who mounted.
+        carrier: ThreadId,
+        /// The thread that now runs on it.
+        thread: ThreadId,
+    },
+    /// An operation is over, and its thread goes on.
+    Performed {
+        /// Who performed it.
+        thread: ThreadId,
+        /// The operation.
+        instruction: Instruction,
+    },
+    /// An unmount is over.
+    Unmounted {
+        /// The thread that has left its carrier.
+        thread: ThreadId,
+        /// The operation that made it leave, unless it was the end of its script.
+        instruction: Option<Instruction>,
+    },
+}
+
+/// One operation of a script, taken apart.
+#[value(display)]
+pub struct Instruction {
+    /// As in its [`Usage`](crate::workload::Usage).
+    pub syntax: &'static str,
+    /// A word for each `<…>` of the syntax.
+    pub operands: Vec<String>,
+}
+
+impl Instruction {
+    /// The operands that stand for `slot`, such as `<method>`.
+    pub fn operands_for(&self, slot: &str) -> impl Iterator<Item = &str> {
+        let slots = self.syntax.split(' ').filter(|word| word.starts_with('<'));
+        slots.zip(&self.operands).filter(move |(it, _)| *it == slot).map(|(_, it)| it.as_str())
+    }
+}
+
+/// As a script has it.
+impl fmt::Display for Instruction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut operands = self.operands.iter().map(String::as_str);
+        let fill = |word: &'static str| match word.starts_with('<') {
+            true => operands.next().unwrap_or(word),
+            false => word,
+        };
+        f.pad(&self.syntax.split(' ').map(fill).collect::<Vec<_>>().join(" "))
+    }
 }

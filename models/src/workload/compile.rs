@@ -7,7 +7,7 @@ use super::{
     Group, GroupId, HandleId, Language, Names, Operands, Script, Statement, ThreadGroup, ThreadId,
     ThreadKind, Workload, limits,
 };
-use crate::runtime::{InputError, Location};
+use crate::runtime::{InputError, Instruction, Location};
 use std::collections::{BTreeMap, BTreeSet};
 use vmrace_sim::{Id, ModelBuilder};
 
@@ -156,7 +156,7 @@ struct Parser<'a, Op> {
     names: &'a mut Names,
     singled_out: &'a mut BTreeSet<ThreadId>,
     first_handle: usize,
-    operations: Vec<(Op, Location)>,
+    operations: Vec<(Op, Location, Instruction)>,
 }
 
 impl<Op: 'static> Parser<'_, Op> {
@@ -248,6 +248,8 @@ impl<Op: 'static> Parser<'_, Op> {
             let help = format!("that is for {} threads", allowed.join(" and "));
             return Err(InputError::new(error).help(help));
         }
+        let operands = words.iter().map(|&word| word.to_owned()).collect();
+        let instruction = Instruction { syntax: usage.syntax, operands };
         let mut operands = Operands {
             words: words.into_iter(),
             names: self.names,
@@ -257,7 +259,7 @@ impl<Op: 'static> Parser<'_, Op> {
             handle_uses: Vec::new(),
         };
         let op = (operation.construct)(&mut operands)?;
-        self.operations.push((op, place.clone()));
+        self.operations.push((op, place.clone(), instruction));
         Ok(Effects {
             operation: self.operations.len() - 1,
             syntax: usage.syntax,

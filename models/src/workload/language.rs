@@ -14,6 +14,8 @@ pub struct Usage {
     pub description: &'static str,
     /// The threads that may do it.
     pub kinds: &'static [ThreadKind],
+    /// See [`Operation::in_java`].
+    pub java: Option<&'static str>,
 }
 
 /// What an operation does to its thread's stack, once it is over.
@@ -47,7 +49,7 @@ impl<Op: 'static> Operation<Op> {
         construct: impl Fn(&mut Operands<'_>) -> Result<Op, InputError> + Send + Sync + 'static,
     ) -> Self {
         Self {
-            usage: Usage { syntax, description, kinds: ThreadKind::ALL },
+            usage: Usage { syntax, description, kinds: ThreadKind::ALL, java: None },
             frames: FrameUse::None,
             construct: Arc::new(construct),
         }
@@ -64,6 +66,15 @@ impl<Op: 'static> Operation<Op> {
     #[must_use]
     pub fn frames(self, frames: FrameUse) -> Self {
         Self { frames, ..self }
+    }
+
+    /// Says how `vmrace confirm` performs it on a real JVM. The `statements` have the thread as
+    /// `me`, and the operands in the array `words`. They call `me.saw(text)` for what the model
+    /// emits as [`Observation::Other`](crate::runtime::Observation::Other).
+    #[must_use]
+    pub fn in_java(mut self, statements: &'static str) -> Self {
+        self.usage.java = Some(statements);
+        self
     }
 
     /// The same operation, with `wrap` applied to what it constructs.

@@ -1,7 +1,7 @@
 //! A compiled script: a graph of operations and choices.
 
 use super::HandleId;
-use crate::runtime::Location;
+use crate::runtime::{Instruction, Location};
 use std::ops::Range;
 use vmrace_sim::{Id, StepResult, Tx, value};
 
@@ -52,7 +52,7 @@ impl Node {
 /// Whichever way a thread takes, it never returns without a frame or uses a handle that it does
 /// not hold, and it returns from all its frames before it ends.
 pub struct Script<Op> {
-    pub(super) operations: Vec<(Op, Location)>,
+    pub(super) operations: Vec<(Op, Location, Instruction)>,
     /// An edge leads to a later node or to the end, unless it closes a `forever`.
     pub(super) nodes: Vec<Node>,
     /// The nodes that a thread can come back to.
@@ -77,6 +77,14 @@ impl<Op> Script<Op> {
         }
     }
 
+    /// The operation at `position` as it is written, unless a thread chooses or ends there.
+    pub fn instruction_at(&self, position: Position) -> Option<&Instruction> {
+        match self.nodes[position.index()] {
+            Node::Run { operation, .. } => Some(&self.operations[operation].2),
+            Node::Choose(_) | Node::End => None,
+        }
+    }
+
     /// Follows choices from `position` within one step, to the next operation and the position
     /// after it, or to the end.
     pub fn choose_next(
@@ -95,7 +103,7 @@ impl<Op> Script<Op> {
 
     /// Each operation as written, however often it runs.
     pub fn operations(&self) -> impl Iterator<Item = (&Op, &Location)> {
-        self.operations.iter().map(|(op, location)| (op, location))
+        self.operations.iter().map(|(op, location, _)| (op, location))
     }
 
     /// The handles that it names, in the order of their slots.

@@ -7,7 +7,7 @@
 use super::operands::HandleUse;
 use super::script::Node;
 use super::{FrameUse, Position, Script, limits};
-use crate::runtime::{InputError, Location};
+use crate::runtime::{InputError, Instruction, Location};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -118,7 +118,7 @@ impl<'a> Unroller<'a> {
     pub fn finish<Op>(
         mut self,
         ways: Ways,
-        operations: Vec<(Op, Location)>,
+        operations: Vec<(Op, Location, Instruction)>,
         handles: Range<usize>,
     ) -> Script<Op> {
         for way in ways.0.values() {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::{Attempt, Choices, Machine};
 use crate::values::AnyValue;
 use crate::{ActorId, Value};
 
@@ -65,6 +66,37 @@ pub struct ModelEvent {
     pub fields: BTreeMap<String, String>,
     #[serde(skip)]
     value: Option<AnyValue>,
+}
+
+impl Event {
+    /// What the model [emitted](crate::Tx::emit), if this is an `E`.
+    pub fn emitted<E: Value>(&self) -> Option<&E> {
+        match self {
+            Self::Model(event) => event.get(),
+            _ => None,
+        }
+    }
+}
+
+/// For a caller that decides who steps next by what the steps did.
+impl Machine {
+    /// Like [`step`](Self::step), and answers the step's events too.
+    pub fn step_with_events(&mut self, actor: ActorId, choices: Choices) -> (Attempt, Vec<Event>) {
+        self.listen(|machine| machine.step(actor, choices))
+    }
+
+    /// Like [`probe`](Self::probe), and answers the events of the step's body too.
+    pub fn probe_with_events(&mut self, actor: ActorId, choices: Choices) -> (Attempt, Vec<Event>) {
+        self.listen(|machine| machine.probe(actor, choices))
+    }
+
+    fn listen(&mut self, attempt: impl FnOnce(&mut Self) -> Attempt) -> (Attempt, Vec<Event>) {
+        self.narrate();
+        let model = self.model().clone();
+        let attempt = model.names.in_scope(|| attempt(self));
+        let narration = self.stage.borrow_mut().tx.narration.take();
+        (attempt, narration.unwrap_or_default().events)
+    }
 }
 
 impl ModelEvent {

@@ -50,10 +50,7 @@ pub struct TraceStep {
 impl TraceStep {
     /// The events of type `E` that the model [emitted](crate::Tx::emit) in this step.
     pub fn emitted<E: Value>(&self) -> impl Iterator<Item = &E> {
-        self.events.iter().filter_map(|event| match event {
-            Event::Model(event) => event.get(),
-            _ => None,
-        })
+        self.events.iter().filter_map(Event::emitted)
     }
 }
 

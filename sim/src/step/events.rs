@@ -4,7 +4,7 @@
 //! not count as read by the step, so events cost a search nothing.
 
 use crate::engine::{Event, ModelEvent};
-use crate::{Cell, Tx, Value, View};
+use crate::{Actor, Cell, Tx, Value, View};
 
 impl Tx {
     /// Adds one of the model's own events, which is any [`#[value]`](crate::value):
@@ -38,6 +38,14 @@ impl Tx {
             narration.events.extend(events(&self.view));
             self.view.reads.get_mut().truncate(reads);
         }
+    }
+}
+
+impl Actor {
+    /// Like [`Tx::emit`], for the step that the actor has just taken.
+    #[inline]
+    pub fn emit<E: Value>(&mut self, event: impl FnOnce() -> E) {
+        self.stage.borrow_mut().tx.emit(|_| event());
     }
 }
 

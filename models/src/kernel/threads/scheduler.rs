@@ -4,6 +4,7 @@
 //! This is the workload's bookkeeping and no protocol of a VM, so all of it is ghost state.
 
 use crate::kernel::Op;
+use crate::runtime::Milestone;
 use crate::workload::{Position, SignalId, ThreadId, Workload};
 use vmrace_sim::{Cell, Cells, IdSet, ModelBuilder, StepResult, Tx, View, value};
 
@@ -72,6 +73,7 @@ impl Scheduler {
         }
         let thread = tx.choose_member(self.runnable, "a virtual thread to run")?;
         tx.remove(self.runnable, thread);
+        tx.emit(|_| Milestone::Takes { thread });
         Ok(Some(Task { thread, position: tx.replace(self.resume_at.at(thread), Position::END) }))
     }
 

@@ -2,6 +2,7 @@
 
 use super::{Leaving, Mounting, Task};
 use crate::kernel::{Jvm, Running, Then};
+use crate::runtime::Milestone;
 use crate::workload::{Next, Position};
 use vmrace_sim::{Actor, Flow};
 
@@ -21,14 +22,19 @@ pub async fn serve<J: Jvm>(me: &mut Actor, carrier: Running<'_, J>) {
     let mounting = carrier.vm.get::<dyn Mounting<J>>();
     me.repeat(None, async |me, mounted: Option<Task>| {
         let Some(task) = mounted else {
-            let mounted = mounting.mount(me, carrier).await;
-            return if mounted.is_some() { Flow::Continue(mounted) } else { Flow::Break(()) };
+            let Some(task) = mounting.mount(me, carrier).await else { return Flow::Break(()) };
+            me.emit(|| Milestone::Mounted { carrier: carrier.thread, thread: task.thread });
+            return Flow::Continue(Some(task));
         };
         let on = carrier.carrying(task.thread);
         match advance(me, on, task.position).await {
             Flow::Continue(position) => Flow::Continue(Some(Task { position, ..task })),
             Flow::Break(leaving) => {
                 mounting.unmount(me, on, leaving).await;
+                me.emit(|| Milestone::Unmounted {
+                    thread: task.thread,
+                    instruction: on.script().instruction_at(task.position).cloned(),
+                });
                 Flow::Continue(None)
             }
         }
@@ -54,7 +60,13 @@ async fn advance<J: Jvm>(
         Next::End => return Flow::Break(Leaving::Ends),
     };
     Flow::Break(match on.vm.handlers[&op.kind].perform(me, on, op).await {
-        Then::GoOn => return Flow::Continue(next),
+        Then::GoOn => {
+            me.emit(|| Milestone::Performed {
+                thread: on.thread,
+                instruction: on.script().instruction_at(position).expect("it ran").clone(),
+            });
+            return Flow::Continue(next);
+        }
         Then::Yield => Leaving::Yields(next),
         Then::Await(signal) => Leaving::Awaits(signal, next),
         Then::Park => Leaving::Parks(next),
