@@ -2,6 +2,7 @@
 
 use crate::output::printable;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use std::borrow::Cow;
 use std::fmt;
 use std::fs::File;
 use std::io::Read;
@@ -102,5 +103,11 @@ pub(crate) fn read_text(path: &Path, what: &str, megabytes: u64) -> Result<Strin
     }
     // A stray byte of a legacy encoding does no harm in a comment or title, and no name admits the
     // character that replaces it.
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    Ok(match encoding_rs::UTF_8.decode(&bytes).0 {
+        // It is UTF-8 as it stands, and may be too large to copy.
+        Cow::Borrowed(text) if text.len() == bytes.len() => {
+            String::from_utf8(bytes).expect("it has just been decoded")
+        }
+        text => text.into_owned(),
+    })
 }

@@ -11,8 +11,11 @@ const LINKS_MAX: usize = 40;
 
 /// Puts `text` at `path`, in place of what was there. A reader, or a kill, finds all of it or none.
 pub fn replace(path: &Path, text: &str) -> io::Result<()> {
-    if let Some(mut stream) = stream(path)? {
-        return stream.write_all(text.as_bytes());
+    if is_stream(path) {
+        return match standard_stream(path) {
+            Some(mut stream) => stream.write_all(text.as_bytes()),
+            None => fs::write(path, text),
+        };
     }
     let target = behind_links(path)?;
     draft(&target, text)?.persist(target)?;
@@ -22,7 +25,7 @@ pub fn replace(path: &Path, text: &str) -> io::Result<()> {
 /// As [`replace`], but whatever else was there moves to the first free one of `path.1`, `path.2`
 /// and so on, which is returned.
 pub fn replace_and_keep(path: &Path, text: &str) -> io::Result<Option<PathBuf>> {
-    if stream(path)?.is_some() {
+    if is_stream(path) {
         return replace(path, text).map(|()| None);
     }
     let target = behind_links(path)?;
@@ -68,19 +71,18 @@ pub fn behind_links(path: &Path) -> io::Result<PathBuf> {
     Err(io::Error::other("its symbolic links go round in a circle"))
 }
 
-/// What to write to, if `path` is a device, a pipe, or the file that this process prints into.
-fn stream(path: &Path) -> io::Result<Option<Box<dyn Write>>> {
-    if path.exists() && !path.is_file() {
-        return Ok(Some(Box::new(File::options().write(true).open(path)?)));
+/// Whether `path` is a device, a pipe, or the file that this process prints into. Those are added
+/// to, and never replaced.
+pub fn is_stream(path: &Path) -> bool {
+    (path.exists() && !path.is_file()) || standard_stream(path).is_some()
+}
+
+fn standard_stream(path: &Path) -> Option<Box<dyn Write>> {
+    let file = path.is_file().then(|| Handle::from_path(path).ok())??;
+    if Handle::stdout().is_ok_and(|it| it == file) {
+        return Some(Box::new(io::stdout()));
     }
-    let Ok(file) = Handle::from_path(path) else { return Ok(None) };
-    Ok(if Handle::stdout().is_ok_and(|it| it == file) {
-        Some(Box::new(io::stdout()))
-    } else if Handle::stderr().is_ok_and(|it| it == file) {
-        Some(Box::new(io::stderr()))
-    } else {
-        None
-    })
+    Handle::stderr().is_ok_and(|it| it == file).then(|| Box::new(io::stderr()) as _)
 }
 
 /// A hidden file with `text`, beside `target` and as private as it is. It creates missing folders.

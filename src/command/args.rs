@@ -7,6 +7,7 @@ use clap::{Args, ValueHint, value_parser};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
+use vmrace_sim::engine::default_memory_budget;
 
 const JOBS_MAX: i64 = 1024;
 
@@ -54,22 +55,26 @@ pub struct Budgets {
     /// Threads to use; it never changes the verdict, property or seed [default: all cores]
     #[arg(short, long, value_name = "N", value_parser = value_parser!(u16).range(1..=JOBS_MAX))]
     jobs: Option<u16>,
-    /// Time for each search, such as 90s or 10m
+    /// Time for each case, from building its model to telling its story, such as 90s or 10m
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     max_time: Option<Duration>,
+    /// Memory for the whole process, such as 500MB or 4GiB [default: two thirds of what is free]
+    #[arg(long, value_name = "SIZE", value_parser = |size: &str| parse_size::parse_size(size))]
+    max_memory: Option<u64>,
     /// Steps for each sampled run [default: 10000000, or 10000 for a `forever` without `steps`]
     #[arg(long, value_name = "N")]
     max_steps: Option<u64>,
 }
 
 impl Budgets {
-    /// A search within these budgets, which Ctrl-C ends too.
+    /// A search within these budgets, which Ctrl-C or SIGTERM ends too.
     pub fn search(&self, engine: Engine) -> anyhow::Result<Search> {
         let mut search = Search::new(engine);
         let jobs = self.jobs.and_then(|jobs| NonZeroUsize::new(jobs.into()));
         search.jobs = jobs.unwrap_or(search.jobs);
         search.steps_max = self.max_steps;
         search.budget.time = self.max_time;
+        search.budget.memory = Some(self.max_memory.unwrap_or_else(default_memory_budget));
         search.budget.interrupt = catch_interrupt()?;
         Ok(search)
     }
@@ -81,9 +86,6 @@ impl Budgets {
 pub struct CheckerBudgets {
     #[command(flatten)]
     common: Budgets,
-    /// Memory for the checker, such as 500MB or 4GiB [default: two thirds of what is free]
-    #[arg(long, value_name = "SIZE", value_parser = |size: &str| parse_size::parse_size(size))]
-    max_memory: Option<u64>,
     /// States for the checker
     #[arg(long, value_name = "N")]
     max_states: Option<u64>,
@@ -93,7 +95,6 @@ impl CheckerBudgets {
     /// As [`Budgets::search`].
     pub fn search(&self, engine: Engine) -> anyhow::Result<Search> {
         let mut search = self.common.search(engine)?;
-        search.budget.memory = self.max_memory;
         search.budget.states = self.max_states;
         Ok(search)
     }

@@ -1,16 +1,17 @@
 //! `vmrace corpus`: the table of upstream bugs, measured afresh.
 
+use super::allowance::Share;
 use super::args::{CheckerBudgets, Selection};
+use super::attempt::Attempt;
 use super::plan::{Entry, Plan};
 use crate::BadInput;
 use crate::output::{printable, say, tell};
-use crate::report::{progress, text};
+use crate::report::text;
 use crate::scenario::{Bug, Case, Engine, Expectation, Strategy};
 use crate::search::{Outcome, Search, Status};
 use clap::{Args, ValueHint, value_parser};
 use indicatif::HumanCount;
 use std::path::PathBuf;
-use std::sync::atomic::Ordering;
 use vmrace_models::runtime::{Catalog, InputError, Location};
 use vmrace_sim::Model;
 use vmrace_sim::engine::{Seed, Simulator};
@@ -29,7 +30,8 @@ pub struct Arguments {
 
 pub fn corpus(arguments: &Arguments, catalog: &Catalog) -> anyhow::Result<Status> {
     let selection = Selection::all(&arguments.paths);
-    let plan = Plan::read(&selection, &selection.overrides(), catalog)?;
+    let search = arguments.budgets.search(Engine::Check)?;
+    let plan = Plan::read(&selection, &selection.overrides(), catalog, &search.budget)?;
     if !plan.refused.is_empty() {
         return Ok(Status::BadInput);
     }
@@ -39,7 +41,6 @@ pub fn corpus(arguments: &Arguments, catalog: &Catalog) -> anyhow::Result<Status
     if bugs.is_empty() {
         return Err(BadInput::new("no scenario here has a [bug] table").into());
     }
-    let search = arguments.budgets.search(Engine::Check)?;
     let mut table = Table { catalog, search, runs: arguments.runs, status: Status::AsExpected };
     say!("{}", preamble(arguments.runs))?;
     for (entry, bug) in bugs {
@@ -94,17 +95,16 @@ struct Table<'a> {
 
 impl Table<'_> {
     fn row(&mut self, entry: &Entry, before: &Case, after: &Case) -> anyhow::Result<[String; 6]> {
-        let model = entry.build(before, self.catalog)?;
         let reduced = self.search.clone();
         let unreduced = Search { reduction: false, ..reduced.clone() };
-        let length = |it: &Outcome| Some(it.failures.first()?.recording.trace.steps.len() as u64);
+        let length = |it: &Outcome| Some(it.failures.first()?.recording.length() as u64);
         Ok([
             escape(before.name.as_deref().unwrap_or_default()),
             format!("`{}`", before.expect),
             self.figure(entry, &unreduced, before, length)?,
             self.figure(entry, &reduced, after, |it| it.report.states)? + &proposals(after),
-            self.hits(before, &model, Strategy::Random),
-            self.hits(before, &model, Strategy::Pct),
+            self.hits(entry, before, Strategy::Random)?,
+            self.hits(entry, before, Strategy::Pct)?,
         ])
     }
 
@@ -116,8 +116,8 @@ impl Table<'_> {
         case: &Case,
         figure: impl Fn(&Outcome) -> Option<u64>,
     ) -> anyhow::Result<String> {
-        let (label, model) = (entry.file.label(), entry.build(case, self.catalog)?);
-        let outcome = progress::watched(search, label).outcome(case, &model);
+        let label = entry.file.label();
+        let outcome = Attempt::begin(search, label, entry, case, self.catalog)?.outcome();
         self.status = self.status.max(outcome.status());
         if outcome.status() != Status::AsExpected {
             tell!("{}", printable(&format!("{label}: {}", text::verdict(&outcome))));
@@ -126,26 +126,32 @@ impl Table<'_> {
         Ok(figure(&outcome).map(|it| HumanCount(it).to_string()).unwrap_or_default())
     }
 
-    fn hits(&mut self, case: &Case, model: &Model, strategy: Strategy) -> String {
+    fn hits(&mut self, entry: &Entry, case: &Case, strategy: Strategy) -> anyhow::Result<String> {
         if !case.suits(Engine::Run) && case.is_endless() {
-            return "n/a".to_owned();
+            return Ok("n/a".to_owned());
         }
-        let mut sampling = self.search.sampling(case);
-        sampling.strategy = strategy.into();
-        let mut simulator = Simulator::new(model, &sampling);
-        let mut hits = 0;
-        for seed in 0..self.runs {
-            if self.search.budget.interrupt.load(Ordering::Relaxed) {
-                self.status = self.status.max(Status::GaveUp);
-                return "?".to_owned();
-            }
-            let verdict = simulator.run(Seed(seed));
-            hits += u64::from(
-                verdict.broken_property().is_some_and(|it| case.expect.is_violation_of(it)),
-            );
-        }
-        HumanCount(hits).to_string()
+        let mut case = case.clone();
+        (case.strategy, case.runs) = (strategy, self.runs);
+        let attempt = Attempt::begin(&self.search, entry.file.label(), entry, &case, self.catalog)?;
+        let Some(hits) = attempt.spend(Share::Rest, hits).ok().and_then(|done| done.result) else {
+            self.status = self.status.max(Status::GaveUp);
+            return Ok("?".to_owned());
+        };
+        Ok(HumanCount(hits).to_string())
     }
+}
+
+/// How many of the first seeds break what `case` expects, unless the budget runs out.
+fn hits(search: &Search, case: &Case, model: &Model) -> Option<u64> {
+    let mut simulator = Simulator::new(model, &search.sampling(case));
+    let (meter, mut hits) = (search.budget.start(), 0);
+    for seed in 0..case.runs {
+        let verdict = simulator.run(Seed(seed));
+        meter.check().ok()?;
+        hits +=
+            u64::from(verdict.broken_property().is_some_and(|it| case.expect.is_violation_of(it)));
+    }
+    Some(hits)
 }
 
 /// The revisions of `case` that upstream never had, as words to follow a figure.

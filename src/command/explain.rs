@@ -1,16 +1,17 @@
 //! Turning a counterexample into what the user is shown.
 
+use super::allowance::{Allowance, Share};
 use super::outputs::{cannot_write, has_extension};
-use crate::output::{ASIDE, warn};
+use crate::output::{ASIDE, counted, warn};
 use crate::recording::Recording;
 use crate::scenario::Scenario;
-use crate::search::Search;
-use crate::shrink::{Shrunk, Size, regression, shrink};
+use crate::shrink::{Size, regression_within, try_shrinking};
 use crate::story::{self, Detail};
 use crate::{BadInput, files};
 use anyhow::Context;
 use clap::{Args, ValueHint};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use vmrace_models::runtime::Catalog;
 
 /// The options of `check` and `run` that shape an explanation.
@@ -52,49 +53,78 @@ impl Arguments {
     }
 
     /// Writes the workload of `failure` as a scenario, if that was asked for.
-    pub fn save(&self, failure: &Recording, catalog: &Catalog) -> anyhow::Result<Option<PathBuf>> {
+    pub fn save(
+        &self,
+        failure: &Arc<Recording>,
+        allowance: &Allowance,
+        catalog: &Catalog,
+    ) -> anyhow::Result<Option<PathBuf>> {
         let Some(wanted) = &self.save_scenario else { return Ok(None) };
-        save(&regression(failure, catalog).map_err(BadInput::from)?, wanted).map(Some)
+        let (failure, catalog) = (Arc::clone(failure), catalog.clone());
+        let work = move |budget| regression_within(&failure, &catalog, &budget);
+        let done = allowance.spend(Share::Overtime, work).with_context(|| cannot_write(wanted))?;
+        save(&done.result.map_err(BadInput::from)?, wanted).map(Some)
     }
 }
 
-/// A failure, ready to show.
+/// An execution, ready to show.
 pub struct Explanation {
     /// The execution that the story tells. This is the one to record.
-    pub recording: Recording,
+    pub recording: Arc<Recording>,
     /// The story, ending in a newline. It may have colours.
     pub story: String,
 }
 
-/// Called for each counterexample that is to be shown or recorded.
+/// Called for each execution that is to be shown or recorded.
 pub fn explain(
-    found: &Recording,
+    found: &Arc<Recording>,
     arguments: &Arguments,
-    search: &Search,
+    allowance: &Allowance,
     catalog: &Catalog,
 ) -> anyhow::Result<Explanation> {
-    let shrinks = arguments.shrink || (search.engine.samples() && !arguments.no_shrink);
-    let shrunk = shrinks.then(|| shrink(found, catalog, &search.budget));
-    let shrunk = shrunk.transpose().map_err(BadInput::from)?;
-    let recording = shrunk.as_ref().map_or(found, |it| &it.recording).clone();
-    let mut story = story::tell_in(arguments.telling.detail(), &recording.trace);
-    story.extend(shrunk.map(|shrunk| comparison(found, &shrunk)));
-    Ok(Explanation { recording, story })
+    let shrinks = arguments.shrink || (found.engine.samples() && !arguments.no_shrink);
+    let (recording, shrinking) = match shrinks && !found.is_outline() {
+        true => shrunk(found, allowance, catalog)?,
+        false => (Arc::clone(found), String::new()),
+    };
+    let (told, detail) = (Arc::clone(&recording), arguments.telling.detail());
+    let tell = move |_| (!told.is_outline()).then(|| story::tell_in(detail, &told.trace));
+    let story = allowance.spend(Share::Overtime, tell).ok().and_then(|done| done.result);
+    let story = story.unwrap_or_else(|| {
+        let steps = counted(recording.length(), "step");
+        format!("The budget left no room to tell these {steps}. A replay tells them.\n")
+    });
+    Ok(Explanation { recording, story: story + &shrinking })
 }
 
-fn comparison(found: &Recording, shrunk: &Shrunk) -> String {
-    let (before, after) = (Size::of(found), Size::of(&shrunk.recording));
+/// The smallest form of `found` that there is time to find, and a few lines on how it differs.
+fn shrunk(
+    found: &Arc<Recording>,
+    allowance: &Allowance,
+    catalog: &Catalog,
+) -> Result<(Arc<Recording>, String), BadInput> {
+    let (original, catalog) = (Arc::clone(found), catalog.clone());
+    let work = move |budget| try_shrinking(&original, &catalog, &budget);
+    let (smaller, is_finished) = match allowance.spend(Share::Half, work) {
+        Ok(done) => done.result?,
+        Err(_) => (None, false),
+    };
+    let mut text = smaller.as_ref().map(|it| comparison(found, it)).unwrap_or_default();
+    if !is_finished {
+        text += "Shrinking stopped early, so a smaller failure may exist.\n";
+    }
+    Ok((smaller.map_or_else(|| Arc::clone(found), Arc::new), text))
+}
+
+fn comparison(found: &Recording, smaller: &Recording) -> String {
+    let (before, after) = (Size::of(found), Size::of(smaller));
     let mut text = String::new();
-    if shrunk.recording.schedule != found.schedule || before != after {
+    if smaller.schedule != found.schedule || before != after {
         text += &format!("\nShrunk from {before} {ASIDE}(--no-shrink tells that run){ASIDE:#}\n");
         text += &format!("         to {after}\n");
     }
-    let threads = &shrunk.recording.scenario.threads;
-    if *threads != found.scenario.threads {
-        text += &story::cast(threads);
-    }
-    if !shrunk.is_finished {
-        text += "Shrinking stopped early, so a smaller failure may exist.\n";
+    if smaller.scenario.threads != found.scenario.threads {
+        text += &story::cast(&smaller.scenario.threads);
     }
     text
 }

@@ -1,6 +1,8 @@
 //! The command line: one file for each command, and the edge at which errors become exit statuses.
 
+mod allowance;
 mod args;
+mod attempt;
 mod corpus;
 mod explain;
 mod grammar;

@@ -1,10 +1,11 @@
 //! `vmrace mutate`.
 
 use super::args::{CheckerBudgets, Selection};
+use super::attempt::Attempt;
 use super::plan::{Entry, Plan};
 use crate::BadInput;
 use crate::output::{DOUBTFUL, GOOD, HEADING, counted, printable, say, tell};
-use crate::report::{json, progress, text};
+use crate::report::{json, text};
 use crate::scenario::{Case, Engine, Expectation};
 use crate::search::{Fate, Search, Status};
 use clap::Args;
@@ -36,7 +37,8 @@ pub struct Arguments {
 }
 
 pub fn mutate(arguments: &Arguments, catalog: &Catalog) -> anyhow::Result<Status> {
-    let mut plan = Plan::read(&arguments.selection, &arguments.selection.overrides(), catalog)?;
+    let (selection, search) = (&arguments.selection, arguments.budgets.search(Engine::Check)?);
+    let mut plan = Plan::read(selection, &selection.overrides(), catalog, &search.budget)?;
     let attempts = plan.attempts(Engine::Check);
     plan.retain(|mention, case| {
         let is_wanted = !arguments.today || is_today(case, catalog);
@@ -46,7 +48,6 @@ pub fn mutate(arguments: &Arguments, catalog: &Catalog) -> anyhow::Result<Status
         let error = BadInput::new("there is no case that should pass and can be checked");
         return Err(error.help("mutation shows what keeps a passing case from failing").into());
     }
-    let search = arguments.budgets.search(Engine::Check)?;
     let mut survey = Survey { arguments, catalog, search, fates: BTreeMap::new() };
     let mut status = if plan.refused.is_empty() { Status::AsExpected } else { Status::BadInput };
     for entry in &plan.entries {
@@ -79,9 +80,9 @@ impl Survey<'_> {
         if self.is_interrupted() {
             return Ok(Status::GaveUp);
         }
-        let model = entry.build(case, self.catalog)?;
         let covering = Search { coverage: true, ..self.search.clone() };
-        let original = progress::watched(&covering, "the original").outcome(case, &model);
+        let original =
+            Attempt::begin(&covering, "the original", entry, case, self.catalog)?.outcome();
         let name =
             case.name.as_deref().map(|it| format!("{}  ", printable(it))).unwrap_or_default();
         let (badge, verdict) =
@@ -106,8 +107,8 @@ impl Survey<'_> {
             if self.arguments.until_caught && known.is_some_and(Fate::is_caught) {
                 continue;
             }
-            let fate =
-                progress::watched(&search, &step(protection)).mutate(case, &model, protection);
+            let attempt = Attempt::begin(&search, &step(protection), entry, case, self.catalog)?;
+            let fate = attempt.mutant(protection);
             self.print(entry, case, protection, &fate)?;
             if known.is_none_or(|known| fate.weight() > known.weight()) {
                 self.fates.insert(protection, fate);

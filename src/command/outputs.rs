@@ -14,6 +14,12 @@ pub fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|it| it.eq_ignore_ascii_case(extension))
 }
 
+/// Whether `path`, or the file that it is a link to, ends in `extension`.
+pub fn leads_to(path: &Path, extension: &str) -> bool {
+    has_extension(path, extension)
+        || files::behind_links(path).is_ok_and(|target| has_extension(&target, extension))
+}
+
 /// Refuses the file of `option` if it is one of `others`, which the command reads or writes too.
 pub fn keep_apart<'a>(
     option: &str,
@@ -31,15 +37,15 @@ pub fn keep_apart<'a>(
 /// Where a report may go. A slip of the shell's completion must not replace a recording or a
 /// scenario, so such a file is refused with `advice`.
 pub fn report_path(path: PathBuf, advice: &'static str) -> Result<PathBuf, &'static str> {
-    let is_input = |path: &Path| has_extension(path, "json") || has_extension(path, "toml");
-    let leads_to_input = path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0)
-        && (files::behind_links(&path).is_ok_and(|it| is_input(&it)) || holds_a_recording(&path));
-    if is_input(&path) || leads_to_input { Err(advice) } else { Ok(path) }
+    let is_input = leads_to(&path, "json") || leads_to(&path, "toml") || holds_a_recording(&path);
+    if is_input && !files::is_stream(&path) { Err(advice) } else { Ok(path) }
 }
 
 fn holds_a_recording(path: &Path) -> bool {
     let mut start = Vec::new();
-    _ = File::open(path).and_then(|file| file.take(100).read_to_end(&mut start));
+    if path.is_file() {
+        _ = File::open(path).and_then(|file| file.take(100).read_to_end(&mut start));
+    }
     start.retain(u8::is_ascii_graphic);
     start.starts_with(RECORDING_OPENS)
 }

@@ -1,14 +1,17 @@
 //! Reading everything that a command was given before it runs any of it, so that a mistake in the
 //! last file does not wait behind the search of the first.
 
+use super::allowance::{Allowance, Share};
 use super::args::Selection;
 use super::shell::complain;
 use crate::BadInput;
 use crate::output::{ASIDE, HEADING, printable};
 use crate::scenario::{Case, Engine, Found, Mention, Overrides, ScenarioFile, find};
 use std::path::PathBuf;
+use std::time::Duration;
 use vmrace_models::runtime::{Catalog, look_up};
 use vmrace_sim::Model;
+use vmrace_sim::engine::{Budget, GaveUp};
 
 /// A scenario whose cases all build.
 pub struct Entry {
@@ -16,6 +19,8 @@ pub struct Entry {
     pub file: ScenarioFile,
     pub mention: Mention,
     pub cases: Vec<Case>,
+    /// What each case has used of its budget before its turn.
+    pub time_spent: Duration,
 }
 
 impl Entry {
@@ -27,8 +32,27 @@ impl Entry {
     }
 
     /// Models are built again when their turn comes: a corpus's worth of them is large.
-    pub fn build(&self, case: &Case, catalog: &Catalog) -> Result<Model, BadInput> {
-        case.build(catalog).map_err(|error| self.file.blame(error))
+    pub fn build(
+        &self,
+        case: &Case,
+        catalog: &Catalog,
+        allowance: &Allowance,
+    ) -> Result<Result<Model, GaveUp>, BadInput> {
+        let (case, catalog) = (case.clone(), catalog.clone());
+        match allowance.spend(Share::Rest, move |_| case.build(&catalog)) {
+            Ok(built) => built.result.map(Ok).map_err(|error| self.file.blame(error)),
+            Err(reason) => Ok(Err(reason)),
+        }
+    }
+
+    /// A case that cannot be built within `budget` is no mistake. It gives up when its turn comes.
+    fn try_building(mut self, catalog: &Catalog, budget: &Budget) -> Result<Self, BadInput> {
+        for case in &self.cases {
+            let allowance = Allowance::start(budget, Duration::ZERO);
+            _ = self.build(case, catalog, &allowance)?;
+            self.time_spent = self.time_spent.max(allowance.spent());
+        }
+        Ok(self)
     }
 }
 
@@ -36,8 +60,6 @@ pub struct Plan {
     pub entries: Vec<Entry>,
     /// The path of each scenario that cannot be run, and why.
     pub refused: Vec<(String, BadInput)>,
-    /// Every file that was read, whatever became of it.
-    pub paths: Vec<PathBuf>,
 }
 
 impl Plan {
@@ -49,27 +71,25 @@ impl Plan {
         selection: &Selection,
         overrides: &Overrides,
         catalog: &Catalog,
+        budget: &Budget,
     ) -> Result<Self, BadInput> {
-        let mut plan = Self { entries: Vec::new(), refused: Vec::new(), paths: Vec::new() };
+        let mut plan = Self { entries: Vec::new(), refused: Vec::new() };
         let mut labels = Vec::new();
         for found in find(&selection.paths) {
             let label = found.path.display().to_string();
             labels.push(label.clone());
-            plan.paths.push(found.path.clone());
             plan.admit(label, entry(found, overrides, catalog));
         }
         // Select first, since an override may suit the chosen cases and not the others.
-        let selected = plan.select(&selection.case).map(|()| plan.try_building(catalog));
+        let selected = plan.select(&selection.case).map(|()| plan.try_building(catalog, budget));
         plan.refused.sort_by_cached_key(|(label, _)| labels.iter().position(|it| it == label));
         plan.refused.iter().for_each(|(_, error)| complain(error));
         selected.map(|()| plan)
     }
 
-    fn try_building(&mut self, catalog: &Catalog) {
+    fn try_building(&mut self, catalog: &Catalog, budget: &Budget) {
         for entry in std::mem::take(&mut self.entries) {
-            let built =
-                entry.cases.iter().try_for_each(|case| entry.build(case, catalog).map(drop));
-            self.admit(entry.file.label().to_owned(), built.map(|()| entry));
+            self.admit(entry.file.label().to_owned(), entry.try_building(catalog, budget));
         }
     }
 
@@ -123,5 +143,5 @@ impl Plan {
 fn entry(found: Found, overrides: &Overrides, catalog: &Catalog) -> Result<Entry, BadInput> {
     let file = found.file?;
     let cases = file.cases(catalog, overrides)?;
-    Ok(Entry { path: found.path, file, mention: found.mention, cases })
+    Ok(Entry { path: found.path, file, mention: found.mention, cases, time_spent: Duration::ZERO })
 }

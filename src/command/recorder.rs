@@ -1,6 +1,6 @@
 //! Where the recordings of `check` and `run` go.
 
-use super::outputs::{cannot_write, has_extension, keep_apart};
+use super::outputs::{cannot_write, leads_to};
 use super::plan::{Entry, Plan};
 use crate::BadInput;
 use crate::output::warn;
@@ -43,11 +43,10 @@ impl<'a> Recorder<'a> {
             if file.is_dir() {
                 return Err(BadInput::new("--record names a folder").help("use --record-dir"));
             }
-            if has_extension(file, "toml") {
+            if leads_to(file, "toml") {
                 let error = BadInput::new("--record names a scenario file");
                 return Err(error.help("a recording is JSON: call it NAME.recording.json"));
             }
-            keep_apart("--record", file, &plan.paths)?;
         }
         Ok(Self { arguments, file })
     }
@@ -73,27 +72,40 @@ impl<'a> Recorder<'a> {
         Ok(Some(file.to_owned()))
     }
 
-    pub fn save_in_folder(
+    /// Where the recordings of `entry` go that have no name of their own, if anywhere.
+    pub fn folder(&self, entry: &Entry) -> Option<Folder> {
+        let Arguments { record, record_dir, no_record } = self.arguments;
+        let beside = record.as_deref().and_then(Path::parent);
+        let path = record_dir.as_deref().or(beside).unwrap_or(Path::new(FOLDER)).to_owned();
+        let stem = entry.path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        (!no_record).then_some(Folder { path, stem })
+    }
+
+    fn save_in_folder(
         &self,
         entry: &Entry,
         recording: &Recording,
     ) -> anyhow::Result<Option<PathBuf>> {
-        let Arguments { record, record_dir, no_record } = self.arguments;
-        if *no_record {
-            return Ok(None);
-        }
-        let beside = record.as_deref().and_then(Path::parent);
-        let folder = record_dir.as_deref().or(beside).unwrap_or(Path::new(FOLDER));
-        let stem = Path::new(entry.file.label()).file_stem().unwrap_or_default();
-        let written = (recording.write_into(folder, &stem.to_string_lossy()))
-            .with_context(|| format!("cannot write a recording into {}", folder.display()));
-        match written {
+        match self.folder(entry).map(|folder| folder.save(recording)).transpose() {
             // A read-only working directory should not cost a verdict.
             Err(error) if !self.is_asked_for() => {
                 warn(&format!("{error:#}"));
                 Ok(None)
             }
-            written => written.map(Some),
+            written => written,
         }
+    }
+}
+
+pub struct Folder {
+    path: PathBuf,
+    /// How the names of its recordings begin.
+    stem: String,
+}
+
+impl Folder {
+    pub fn save(&self, recording: &Recording) -> anyhow::Result<PathBuf> {
+        (recording.write_into(&self.path, &self.stem))
+            .with_context(|| format!("cannot write a recording into {}", self.path.display()))
     }
 }

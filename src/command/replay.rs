@@ -2,7 +2,7 @@
 
 use super::explain::Telling;
 use super::outputs::{keep_apart, report_path, write_report};
-use crate::output::{BAD, GOOD, HEADING, printable, say};
+use crate::output::{BAD, GOOD, HEADING, counted, printable, say};
 use crate::recording::{Divergence, Recording, Replay};
 use crate::report::json;
 use crate::scenario::Overrides;
@@ -31,85 +31,106 @@ pub struct Arguments {
 }
 
 pub fn replay(arguments: &Arguments, catalog: &Catalog) -> anyhow::Result<Status> {
+    let mut recording = read(arguments)?;
+    let replayed = recording.replay(catalog, &Overrides::default()).map(|replay| {
+        let Replay { trace, divergence } = replay;
+        let broken = broken_property(&trace).map(str::to_owned);
+        let now = Now { verdict: verdict(&trace), broken, steps: trace.steps.len(), divergence };
+        // A faithful replay has today's source lines. Otherwise the stored steps are all there is.
+        if now.divergence.is_none() {
+            recording.trace = trace;
+        }
+        now
+    });
     if let Some(path) = &arguments.html {
-        keep_apart("--html", path, [&arguments.recording])?;
-    }
-    let recording = Recording::read(&arguments.recording)?;
-    let replay = recording.replay(catalog, &Overrides::default());
-    // A faithful replay has today's source lines. Otherwise the stored steps are all there is.
-    let trace = match &replay {
-        Ok(Replay { trace, divergence: None }) => trace,
-        _ => &recording.trace,
-    };
-    if let Some(path) = &arguments.html {
-        let is_faithful = replay.as_ref().is_ok_and(|it| it.divergence.is_none());
+        let is_faithful = replayed.as_ref().is_ok_and(|it| it.divergence.is_none());
         let sources = if is_faithful { Sources::Quoted } else { Sources::Named };
-        let page =
-            timeline::page(&Recording { trace: trace.clone(), ..recording.clone() }, sources)?;
-        write_report(path, &page)?;
+        write_report(path, &timeline::page(&recording, sources)?)?;
     }
-    show(arguments, &recording, trace)?;
-    let replay = replay.map_err(|mut error| {
+    if !arguments.json {
+        show(arguments, &recording)?;
+    }
+    let now = replayed.map_err(|mut error| {
         error.message.insert_str(0, "the recorded scenario cannot be built: ");
         BadInput::from(error).in_file(arguments.recording.display())
     })?;
     if arguments.json {
-        print_json(arguments, &recording, &replay)?;
+        print_json(arguments, &recording, &now)?;
     } else {
-        print_conclusion(&recording, &replay)?;
+        print_conclusion(&recording, &now)?;
     }
-    Ok(if replay.divergence.is_none() { Status::AsExpected } else { Status::NotAsExpected })
+    Ok(if now.divergence.is_none() { Status::AsExpected } else { Status::NotAsExpected })
+}
+
+/// What the recorded decisions do on today's model.
+struct Now {
+    verdict: &'static str,
+    broken: Option<String>,
+    steps: usize,
+    divergence: Option<Divergence>,
+}
+
+fn read(arguments: &Arguments) -> Result<Recording, BadInput> {
+    let Some(page) = &arguments.html else { return Recording::read(&arguments.recording) };
+    keep_apart("--html", page, [&arguments.recording])?;
+    Recording::read_if(&arguments.recording, timeline::admit)
 }
 
 fn page_path(text: &str) -> Result<PathBuf, &'static str> {
     report_path(text.into(), "a page is called NAME.html")
 }
 
-fn show(arguments: &Arguments, recording: &Recording, trace: &Trace) -> anyhow::Result<()> {
-    if !arguments.json {
-        let scenario = &recording.scenario;
-        let title = printable(scenario.title.as_ref().unwrap_or(&scenario.model));
-        let case = recording.case.as_deref().map(|case| format!(" ({})", printable(case)));
-        say!("{HEADING}{title}{HEADING:#}{}\n", case.unwrap_or_default())?;
-        say!("{}", story::tell_in(arguments.telling.detail(), trace))?;
+fn show(arguments: &Arguments, recording: &Recording) -> io::Result<()> {
+    let scenario = &recording.scenario;
+    let title = printable(scenario.title.as_ref().unwrap_or(&scenario.model));
+    let case = recording.case.as_deref().map(|case| format!(" ({})", printable(case)));
+    say!("{HEADING}{title}{HEADING:#}{}\n", case.unwrap_or_default())?;
+    if recording.is_outline() {
+        return say!("The file does not spell out its {}.\n", counted(recording.length(), "step"));
     }
-    Ok(())
+    say!("{}", story::tell_in(arguments.telling.detail(), &recording.trace))
 }
 
-fn print_conclusion(recording: &Recording, replay: &Replay) -> io::Result<()> {
-    let property = printable(recording.property());
-    let Some(Divergence { step, recorded, replayed }) = &replay.divergence else {
-        return say!("{GOOD}reproduced{GOOD:#}: violation of {property}");
+fn print_conclusion(recording: &Recording, now: &Now) -> io::Result<()> {
+    let property = broken_property(&recording.trace);
+    let Some(Divergence { step, recorded, replayed }) = &now.divergence else {
+        let ending = property.map(|it| format!("violation of {}", printable(it)));
+        return say!("{GOOD}reproduced{GOOD:#}: {}", ending.as_deref().unwrap_or("a passing run"));
     };
-    say!("{BAD}diverges{BAD:#} at step {step}; above are the steps as recorded")?;
+    let above = if recording.is_outline() { "" } else { "; above are the steps as recorded" };
+    say!("{BAD}diverges{BAD:#} at step {step}{above}")?;
     say!("  recorded: {}", printable(recorded))?;
     say!("  now:      {}", printable(replayed))?;
-    if broken_property(&replay.trace) == Some(recording.property()) {
-        say!("The recorded decisions still break {property}.")?;
+    match property.filter(|_| now.broken.as_deref() == property) {
+        Some(property) => say!("The recorded decisions still break {}.", printable(property)),
+        None => Ok(()),
     }
-    Ok(())
 }
 
-fn print_json(arguments: &Arguments, recording: &Recording, replay: &Replay) -> io::Result<()> {
+fn print_json(arguments: &Arguments, recording: &Recording, now: &Now) -> io::Result<()> {
     let divergence = |it: &Divergence| format!("diverges at step {}: {}", it.step, it.replayed);
     json::print(&json::Line {
         scenario: &arguments.recording.to_string_lossy(),
         case: recording.case.as_deref(),
-        expected: recording.property().to_owned(),
-        verdict: match replay.trace.ending {
-            Ending::Violation(_) => "violation",
-            Ending::NoViolation => "no-violation",
-            Ending::Diverged(_) => "incomplete",
-        },
-        property: broken_property(&replay.trace),
+        expected: broken_property(&recording.trace).unwrap_or("pass").to_owned(),
+        verdict: now.verdict,
+        property: now.broken.as_deref(),
         seed: recording.seed,
-        steps: Some(replay.trace.steps.len() as u64),
-        as_expected: replay.divergence.is_none(),
+        steps: Some(now.steps as u64),
+        as_expected: now.divergence.is_none(),
         suspected: recording.scenario.suspected == Some(true),
         engine: Some(recording.engine),
-        reason: replay.divergence.as_ref().map(divergence),
+        reason: now.divergence.as_ref().map(divergence),
         ..json::Line::default()
     })
+}
+
+fn verdict(trace: &Trace) -> &'static str {
+    match trace.ending {
+        Ending::Violation(_) => "violation",
+        Ending::NoViolation => "no-violation",
+        Ending::Diverged(_) => "incomplete",
+    }
 }
 
 fn broken_property(trace: &Trace) -> Option<&str> {

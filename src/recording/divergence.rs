@@ -62,6 +62,11 @@ impl Recording {
 
 /// Source lines are not compared: they move whenever a model's file is edited.
 fn first_difference(recorded: &Trace, replayed: &Trace) -> Option<Divergence> {
+    if super::outline::lacks_steps(recorded) {
+        let end = replayed.steps.len();
+        let (recorded, replayed) = (describe(recorded, 0), describe(replayed, end));
+        return (recorded != replayed).then_some(Divergence { step: end + 1, recorded, replayed });
+    }
     (0..=recorded.steps.len()).find_map(|index| {
         let (recorded, replayed) = (describe(recorded, index), describe(replayed, index));
         (recorded != replayed).then_some(Divergence { step: index + 1, recorded, replayed })

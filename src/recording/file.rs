@@ -8,7 +8,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::path::{Path, PathBuf};
 use vmrace_sim::Id;
-use vmrace_sim::engine::Ending;
+use vmrace_sim::engine::{Ending, Schedule};
 
 const MEGABYTES_MAX: u64 = 1024;
 
@@ -19,15 +19,30 @@ struct Header {
     format: u32,
 }
 
+#[derive(Deserialize)]
+struct Length {
+    schedule: Schedule,
+}
+
 impl Recording {
     /// Reads the recording at `path`.
     ///
     /// # Errors
     /// If it cannot be read, is cut off or damaged, or has a format that this vmrace does not know.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, BadInput> {
-        let path = path.as_ref();
+        Self::read_if(path.as_ref(), |_| Ok(()))
+    }
+
+    /// As [`Self::read`], if `admit` accepts its [length](Self::length). That is known long before
+    /// the steps are.
+    pub(crate) fn read_if(
+        path: &Path,
+        admit: impl FnOnce(usize) -> Result<(), BadInput>,
+    ) -> Result<Self, BadInput> {
         let text = read_text(path, "recording", MEGABYTES_MAX)?;
-        Self::parse(&text).map_err(|error| error.in_file(path.display()))
+        let length =
+            serde_json::from_str(&text).map_or(0, |it: Length| it.schedule.decisions.len());
+        admit(length).and_then(|()| Self::parse(&text)).map_err(|it| it.in_file(path.display()))
     }
 
     /// Reads a recording from `text`.
@@ -60,6 +75,7 @@ impl Recording {
             return Some("it does not end in a violation");
         };
         let steps = &self.trace.steps;
+        let length = if self.is_outline() { self.length() } else { steps.len() };
         let waiters = violation.waiters.iter();
         let mut actors = (steps.iter().map(|step| step.actor))
             .chain(violation.cycle.iter().copied())
@@ -67,7 +83,7 @@ impl Recording {
         let mut loops = violation.loop_start.into_iter().chain(self.schedule.loop_start);
         if actors.any(|actor| actor.index() >= self.trace.actors.len()) {
             Some("it mentions an actor that it does not list")
-        } else if loops.any(|start| start > steps.len()) {
+        } else if loops.any(|start| start > length) {
             Some("its loop starts after its last step")
         } else if !self.scenario.cases.is_empty() {
             Some("its scenario has cases")
@@ -76,10 +92,13 @@ impl Recording {
         }
     }
 
-    /// The text of its file.
+    /// The text of its file. That of a long recording is an [outline](Self::is_outline), on one line.
     pub fn to_json(&self) -> String {
-        serde_json::to_string_pretty(self).expect("every part of a recording has a JSON form")
-            + "\n"
+        let json = match self.is_long() {
+            true => serde_json::to_string(&self.outline()),
+            false => serde_json::to_string_pretty(self),
+        };
+        json.expect("every part of a recording has a JSON form") + "\n"
     }
 
     /// Writes it to `path`, all at once or not at all. If that held something else, it is kept
@@ -98,8 +117,10 @@ impl Recording {
     /// If the file system refuses.
     pub fn write_into(&self, folder: &Path, stem: &str) -> io::Result<PathBuf> {
         let mut hasher = DefaultHasher::new();
-        let unseeded = crate::scenario::Scenario { seed: None, ..self.scenario.clone() };
-        (unseeded.to_toml(), self.cause()).hash(&mut hasher);
+        // Without its steps it has no known cause, and only its seed tells it from another.
+        let seed = self.seed.filter(|_| self.is_outline());
+        let scenario = crate::scenario::Scenario { seed, ..self.scenario.clone() };
+        (scenario.to_toml(), self.cause()).hash(&mut hasher);
         let words = [stem, self.case.as_deref().unwrap_or_default()].join("-");
         let words = words.split(|c: char| !c.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
         let name: String = words.flat_map(|word| word.chars().chain(['-'])).take(100).collect();

@@ -3,6 +3,7 @@
 mod divergence;
 mod file;
 mod migration;
+mod outline;
 
 pub use divergence::{Divergence, Replay};
 
@@ -12,7 +13,9 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::path::{Component, Path};
 use vmrace_sim::Model;
-use vmrace_sim::engine::{Counterexample, Ending, Schedule, Source, Trace, Violation, replay};
+use vmrace_sim::engine::{
+    Counterexample, Ending, Schedule, Seed, Source, Trace, Violation, replay,
+};
 
 /// Raised whenever an older vmrace could misread a newer file.
 const FORMAT: u32 = 2;
@@ -32,7 +35,7 @@ pub struct Recording {
     pub seed: Option<u64>,
     /// The case alone, with every revision pinned.
     pub scenario: Scenario,
-    /// The steps in the model's words. They end in a violation.
+    /// The steps in the model's words. A long recording's file has only [how they end](Self::is_outline).
     pub trace: Trace,
     /// The decisions, one for each step.
     pub schedule: Schedule,
@@ -44,7 +47,17 @@ impl Recording {
         let trace = portable_trace(model, &found.schedule);
         let mut schedule = found.schedule.clone();
         schedule.decisions.truncate(trace.steps.len());
-        let seed = found.seed.map(|seed| seed.0);
+        Self::of(case, engine, found.seed, schedule, trace)
+    }
+
+    fn of(
+        case: &Case,
+        engine: Engine,
+        seed: Option<Seed>,
+        schedule: Schedule,
+        trace: Trace,
+    ) -> Self {
+        let seed = seed.map(|seed| seed.0);
         Self {
             format: FORMAT,
             vmrace: env!("CARGO_PKG_VERSION").to_owned(),

@@ -58,7 +58,7 @@ impl<'a> Line<'a> {
             verdict: verdict(&report.verdict),
             property: report.verdict.broken_property(),
             seed: first.and_then(|recording| recording.seed),
-            steps: first.map(|it| it.trace.steps.len() as u64).or(report.steps),
+            steps: first.map(|it| it.length() as u64).or(report.steps),
             states: report.states,
             as_expected: outcome.status() == Status::AsExpected,
             suspected: case.suspected,
@@ -86,7 +86,7 @@ impl<'a> FailureEntry<'a> {
             message: &recording.violation().message,
             cause: recording.cause().to_string(),
             seed: recording.seed,
-            steps: recording.trace.steps.len(),
+            steps: recording.length(),
             count: failure.count,
             recording: failure.saved.as_ref().map(|path| path.display().to_string()),
         }

@@ -24,7 +24,7 @@ pub fn verdict(outcome: &Outcome) -> String {
     let report = &outcome.report;
     let found = match &report.verdict {
         Verdict::Violation(found) => {
-            let steps = counted(outcome.failures[0].recording.trace.steps.len(), "step");
+            let steps = counted(outcome.failures[0].recording.length(), "step");
             let seed = found.seed.map(|seed| format!(" of seed {seed}")).unwrap_or_default();
             format!("violation of {} after {steps}{seed}", found.property)
         }

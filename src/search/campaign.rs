@@ -139,9 +139,7 @@ impl Campaign<'_> {
             None => search.report(&part, self.model),
         };
         let recording = match &report.verdict {
-            Verdict::Violation(found) => {
-                Some(Recording::new(self.case, search.engine, self.model, found))
-            }
+            Verdict::Violation(found) => Some(search.record(self.case, self.model, found)),
             _ => None,
         };
         let tried = match report.verdict {

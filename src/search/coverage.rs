@@ -7,7 +7,7 @@ use super::{Outcome, Search};
 use crate::scenario::{Case, Engine, Overrides, shipped};
 use std::collections::BTreeMap;
 use vmrace_models::runtime::Catalog;
-use vmrace_sim::engine::{Findings, Seed, Simulator, StepBound};
+use vmrace_sim::engine::{Budget, Findings, Seed, Simulator, StepBound};
 use vmrace_sim::{Model, Site};
 
 /// A case is sampled until this many runs in a row show no step that was unknown.
@@ -18,9 +18,10 @@ const STEPS: u64 = 2_000;
 pub(crate) struct Baseline(BTreeMap<String, Findings>);
 
 impl Baseline {
-    /// Samples `cases`, and the shipped scenarios of their models.
-    pub fn sample(catalog: &Catalog, cases: &[&Case]) -> Self {
-        let empty = |case: &&Case| (case.model.clone(), Findings::default());
+    /// Samples `cases`, and the shipped scenarios of their models, unless `budget` runs out.
+    pub fn sample(catalog: &Catalog, cases: &[Case], budget: &Budget) -> Option<Self> {
+        let meter = budget.start();
+        let empty = |case: &Case| (case.model.clone(), Findings::default());
         let mut models: BTreeMap<_, _> = cases.iter().map(empty).collect();
         // A user's catalog may lack a shipped model or revision, and then has no use for its steps.
         let shipped: Vec<Case> = (shipped::all().into_iter())
@@ -28,14 +29,15 @@ impl Baseline {
             .flatten()
             .filter(|case| case.suits(Engine::Check))
             .collect();
-        for case in cases.iter().copied().chain(&shipped) {
+        for case in cases.iter().chain(&shipped) {
+            meter.check().ok()?;
             if let Some(known) = models.get_mut(&case.model)
                 && let Ok(model) = case.build(catalog)
             {
                 learn_steps(known, case, &model);
             }
         }
-        Self(models)
+        Some(Self(models))
     }
 
     /// The known steps of its model that `outcome` did not reach, each with its label.

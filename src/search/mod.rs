@@ -15,7 +15,9 @@ use crate::scenario::{Case, Engine};
 use std::num::NonZeroUsize;
 use std::thread::available_parallelism;
 use vmrace_sim::Model;
-use vmrace_sim::engine::{self, Budget, Report, Sampling, Seed, StepBound, Verdict};
+use vmrace_sim::engine::{
+    self, Budget, Counterexample, Report, Sampling, Seed, StepBound, Verdict,
+};
 
 /// A run of a `forever` without `steps` cannot pass, so it gets only a brief chance to fail.
 const ENDLESS_STEPS_MAX: u64 = 10_000;
@@ -58,14 +60,23 @@ impl Search {
 
     /// Searches `model`, which `case` built, up to its first violation.
     pub fn outcome(&self, case: &Case, model: &Model) -> Outcome {
-        let report = self.report(case, model);
+        self.judge(case, model, self.report(case, model))
+    }
+
+    /// What the engine's `report` means for `case`.
+    pub(crate) fn judge(&self, case: &Case, model: &Model, report: Report) -> Outcome {
         let failures = match &report.verdict {
             Verdict::Violation(found) => {
-                vec![Failure::new(Recording::new(case, self.engine, model, found))]
+                vec![Failure::new(self.record(case, model, found))]
             }
             _ => Vec::new(),
         };
         Outcome::new(case, self.engine, model, report, failures)
+    }
+
+    /// The recording of `found`, with its steps if the budget lasts.
+    pub(crate) fn record(&self, case: &Case, model: &Model, found: &Counterexample) -> Recording {
+        Recording::new(case, self.engine, model, found)
     }
 
     /// The engine's own answer.

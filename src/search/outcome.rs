@@ -43,7 +43,7 @@ pub struct Failure {
 }
 
 impl Failure {
-    pub(super) fn new(recording: Recording) -> Self {
+    pub(crate) fn new(recording: Recording) -> Self {
         Self { recording, count: 1, saved: None }
     }
 }

@@ -37,6 +37,12 @@ impl<'a> Effort<'a> {
         self.spent
     }
 
+    /// For an engine: the time that is left, and the interrupt.
+    pub fn budget(&self) -> Budget {
+        let time = self.budget.time.map(|time| time.saturating_sub(self.started.elapsed()));
+        Budget { time, interrupt: self.budget.interrupt.clone(), ..Budget::default() }
+    }
+
     pub fn is_left(&self) -> bool {
         self.spent < self.most
             && self.budget.time.is_none_or(|time| self.started.elapsed() < time)

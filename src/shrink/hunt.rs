@@ -3,7 +3,7 @@
 use super::effort::{self, Effort};
 use super::rehearsal::rehearse;
 use super::size::operations_in_scripts;
-use crate::recording::Recording;
+use crate::recording::{Cause, Recording};
 use crate::scenario::Case;
 use std::collections::HashMap;
 use std::ops::Range;
@@ -30,11 +30,13 @@ pub struct Failure {
     pub case: Case,
     pub model: Model,
     pub recording: Recording,
-    kind: Kind,
+    /// That of the recording, which may be a mere outline.
+    pub cause: Cause,
+    pub kind: Kind,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
+pub enum Kind {
     /// A step breaks an invariant or an assertion.
     Broken,
     /// It ends in a deadlock, a loop or an unmet obligation, and some other execution does not.
@@ -69,7 +71,7 @@ impl Failure {
         let is_alike = old.loop_start.is_some() == new.loop_start.is_some()
             && old.cycle.is_empty() == new.cycle.is_empty()
             && old.waiters.is_empty() == new.waiters.is_empty()
-            && recording.cause().is_within(&self.recording.cause());
+            && recording.cause().is_within(&self.cause);
         is_alike.then_some(recording)
     }
 }
@@ -85,7 +87,7 @@ impl Hunt<'_> {
             true if self.can_pass(&model, &recording) => Kind::StuckByChance,
             true => Kind::AlwaysStuck,
         };
-        Failure { case, model, recording, kind }
+        Failure { case, model, cause: recording.cause(), recording, kind }
     }
 
     /// The failure `known` over again, with `threads` for its workload.
@@ -99,8 +101,7 @@ impl Hunt<'_> {
         let failure = self.adopt(case, model, recording);
         // Any workload hangs once the thread that signals has gone. That is not the bug.
         let is_other_hang = failure.kind == Kind::AlwaysStuck
-            && (known.kind != Kind::AlwaysStuck
-                || failure.recording.cause() != known.recording.cause());
+            && (known.kind != Kind::AlwaysStuck || failure.cause != known.cause);
         (!is_other_hang).then_some(failure)
     }
 
@@ -148,7 +149,10 @@ impl Hunt<'_> {
         judge: impl Fn(Verdict, &mut Effort<'_>) -> Option<T>,
     ) -> Option<T> {
         let bound = StepBound::Asked(2 * known.schedule.decisions.len() as u64 + SPARE_STEPS);
-        let mut simulator = Simulator::new(model, &Sampling { bound, ..Sampling::default() });
+        let mut simulator = Simulator::new(
+            model,
+            &Sampling { bound, budget: self.effort.budget(), ..Sampling::default() },
+        );
         let goal = self.effort.spent() + SAMPLING_EFFORT;
         for seed in seeds {
             let before = simulator.steps();
@@ -163,17 +167,17 @@ impl Hunt<'_> {
     }
 
     fn check(&mut self, model: &Model, property: &str) -> Option<Verdict> {
-        let report = check_briefly(&model.checking(|name| name == property))?;
+        let report = check_briefly(&model.checking(|name| name == property), self.effort.budget())?;
         self.effort.spend(effort::STATE * report.states.unwrap_or(CHECKED_STATES_MAX));
         Some(report.verdict)
     }
 }
 
 /// The checker's report, if `model` is small enough to ask for one.
-pub fn check_briefly(model: &Model) -> Option<engine::Report> {
+pub fn check_briefly(model: &Model, budget: Budget) -> Option<engine::Report> {
     // The default depends on the machine, and the result must not.
     let memory = Some(1 << 30);
-    let budget = Budget { states: Some(CHECKED_STATES_MAX), memory, ..Budget::default() };
+    let budget = Budget { states: Some(CHECKED_STATES_MAX), memory, ..budget };
     let search = engine::Search { budget, ..engine::Search::default() };
     (effort::restart(model) <= CHECKED_SLOTS_MAX).then(|| engine::check(model, &search))
 }

@@ -13,6 +13,7 @@ mod size;
 mod turns;
 
 pub use regression::regression;
+pub(crate) use regression::regression_within;
 pub use size::Size;
 
 use crate::recording::Recording;
@@ -39,16 +40,27 @@ pub struct Shrunk {
 /// # Errors
 /// If `catalog` cannot build the scenario of `found`.
 pub fn shrink(found: &Recording, catalog: &Catalog, budget: &Budget) -> Result<Shrunk, InputError> {
+    let (smaller, is_finished) = try_shrinking(found, catalog, budget)?;
+    Ok(Shrunk { recording: smaller.unwrap_or_else(|| found.clone()), is_finished })
+}
+
+/// As [`shrink`], but it makes no copy of a long trace: there is a recording only if one is smaller.
+pub(crate) fn try_shrinking(
+    found: &Recording,
+    catalog: &Catalog,
+    budget: &Budget,
+) -> Result<(Option<Recording>, bool), InputError> {
     let started = Instant::now();
     let case = case_of(found, catalog)?;
     let model = case.build(catalog)?;
     let mut hunt = Hunt { catalog, effort: Effort::new(effort::WORKLOAD, budget, started) };
-    let original = hunt.adopt(case, model, found.clone());
+    let original = Failure { cause: found.cause(), ..hunt.adopt(case, model, found.outline()) };
     let smallest = shrink_workload(original, &mut hunt);
     let mut effort = Effort::new(effort::SCHEDULE, budget, started);
     let mut recording = turns::tidy(smallest, &mut effort).recording;
     recording.seed = found.seed;
-    Ok(Shrunk { recording, is_finished: hunt.effort.is_left() && effort.is_left() })
+    let is_finished = hunt.effort.is_left() && effort.is_left();
+    Ok((Some(recording).filter(|it| !it.is_outline()), is_finished))
 }
 
 fn shrink_workload(mut best: Failure, hunt: &mut Hunt<'_>) -> Failure {

@@ -1,14 +1,16 @@
 //! A failure as a scenario, which outlives changes to the model as a recording does not.
 
 use super::case_of;
+use super::effort::Effort;
 use super::hunt::check_briefly;
 use crate::recording::Recording;
 use crate::scenario::{Case, Engine, Expectation, Memory, Scenario, Strategy};
 use crate::search::Search;
 use std::num::NonZeroUsize;
+use std::time::Instant;
 use vmrace_models::runtime::{Catalog, InputError, Revisions};
 use vmrace_sim::Model;
-use vmrace_sim::engine::Verdict;
+use vmrace_sim::engine::{Budget, Verdict};
 
 /// How many steps the search for a seed may take, roughly.
 const SEEKING_STEPS: u64 = 5_000_000;
@@ -23,6 +25,16 @@ const SEEKING_STEPS: u64 = 5_000_000;
 /// # Errors
 /// If `catalog` cannot build the scenario of `failure`.
 pub fn regression(failure: &Recording, catalog: &Catalog) -> Result<Scenario, InputError> {
+    regression_within(failure, catalog, &Budget::default())
+}
+
+/// As [`regression`]. If `budget` runs out, the scenario may lack a seed or an engine.
+pub(crate) fn regression_within(
+    failure: &Recording,
+    catalog: &Catalog,
+    budget: &Budget,
+) -> Result<Scenario, InputError> {
+    let effort = Effort::new(SEEKING_STEPS, budget, Instant::now());
     let mut case = case_of(failure, catalog)?;
     let property = failure.property();
     // A shrunk workload may lack its `resume all`, say, and deadlock once the bug is fixed.
@@ -31,9 +43,10 @@ pub fn regression(failure: &Recording, catalog: &Catalog) -> Result<Scenario, In
         (case.expect, case.suspected) = (Expectation::Pass, false);
     }
     let model = case.build(catalog)?;
-    let seed = failing_seed(&case, &model, failure);
+    let seed = failing_seed(&case, &model, failure, effort.budget());
     let is_checkable = failure.engine == Engine::Check
-        || check_briefly(&model).is_some_and(|it| it.verdict.broken_property().is_some());
+        || check_briefly(&model, effort.budget())
+            .is_some_and(|it| it.verdict.broken_property().is_some());
     let engines = match (is_checkable, seed) {
         (true, Some(_)) => vec![Engine::Check, Engine::Run],
         (true, None) => vec![Engine::Check],
@@ -50,7 +63,7 @@ pub fn regression(failure: &Recording, catalog: &Catalog) -> Result<Scenario, In
     })
 }
 
-fn failing_seed(case: &Case, model: &Model, failure: &Recording) -> Option<u64> {
+fn failing_seed(case: &Case, model: &Model, failure: &Recording, budget: Budget) -> Option<u64> {
     // The simulator cannot tell a loop from a long run.
     if failure.schedule.loop_start.is_some() {
         return None;
@@ -58,7 +71,7 @@ fn failing_seed(case: &Case, model: &Model, failure: &Recording) -> Option<u64> 
     let length = case.steps.unwrap_or(0).max(failure.schedule.decisions.len() as u64);
     let mut case = case.clone();
     case.runs = (SEEKING_STEPS / length.saturating_add(super::effort::restart(model) + 1)).max(1);
-    let search = Search { jobs: NonZeroUsize::MIN, ..Search::new(Engine::Run) };
+    let search = Search { jobs: NonZeroUsize::MIN, budget, ..Search::new(Engine::Run) };
     match search.report(&case, model).verdict {
         Verdict::Violation(found) if found.property == failure.property() => Some(found.seed?.0),
         _ => None,

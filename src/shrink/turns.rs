@@ -27,7 +27,7 @@ pub fn tidy(mut best: Failure, effort: &mut Effort<'_>) -> Failure {
                     best.record(&best.case, &best.model, &it.confirmed(&best.model)?, effort)
                 });
             if let Some(recording) = tidier {
-                best.recording = recording;
+                (best.cause, best.recording) = (recording.cause(), recording);
                 continue 'tidier;
             }
         }

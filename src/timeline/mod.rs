@@ -29,13 +29,12 @@ const SCRIPT: &str = concat!(
 /// The page for `recording`. It loads nothing, and runs only its own script.
 ///
 /// # Errors
-/// If the recording has more than 200,000 steps.
+/// If the recording has more than 200,000 steps, or is a mere [outline](Recording::is_outline).
 pub fn page(recording: &Recording, sources: Sources) -> Result<String, BadInput> {
-    let steps = recording.trace.steps.len();
-    if steps > STEPS_MAX {
-        let (most, steps) = (counted(STEPS_MAX, "step"), counted(steps, "step"));
-        let error = BadInput::new(format!("a page holds {most}, and the recording has {steps}"));
-        return Err(error.help("record the failure again without --no-shrink"));
+    admit(recording.length().max(recording.trace.steps.len()))?;
+    if recording.is_outline() {
+        let error = BadInput::new("the recording has its decisions, but not its steps");
+        return Err(error.help("only a replay on the model that made it brings those back"));
     }
     let scenario = &recording.scenario;
     let context = context! {
@@ -54,4 +53,14 @@ pub fn page(recording: &Recording, sources: Sources) -> Result<String, BadInput>
     // The name's extension turns auto-escaping on.
     let page = Environment::new().render_named_str("page.html", TEMPLATE, context);
     Ok(page.expect("the template is sound, whatever the recording"))
+}
+
+/// Refuses an execution of more `steps` than a page holds.
+pub(crate) fn admit(steps: usize) -> Result<(), BadInput> {
+    if steps <= STEPS_MAX {
+        return Ok(());
+    }
+    let (most, steps) = (counted(STEPS_MAX, "step"), counted(steps, "step"));
+    let error = BadInput::new(format!("a page holds {most}, and the recording has {steps}"));
+    Err(error.help("record the failure again without --no-shrink"))
 }

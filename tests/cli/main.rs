@@ -1,8 +1,10 @@
 //! The command end to end, its library as a user's crate sees it, and the shipped scenarios.
 
 mod bad_input;
+mod budgets;
 mod campaigns;
 mod corpus;
+mod files;
 mod interface;
 mod lock_model;
 mod mangled;

@@ -38,13 +38,14 @@ pub struct Progress {
 }
 
 /// A [`Budget`] whose clock is running.
-pub(crate) struct Meter<'a> {
+pub struct Meter<'a> {
     budget: &'a Budget,
     started: Instant,
 }
 
 impl Budget {
-    pub(crate) fn start(&self) -> Meter<'_> {
+    /// Starts its clock.
+    pub fn start(&self) -> Meter<'_> {
         self.since(Instant::now())
     }
 
@@ -58,7 +59,7 @@ impl Budget {
 }
 
 impl Meter<'_> {
-    pub fn started(&self) -> Instant {
+    pub(crate) fn started(&self) -> Instant {
         self.started
     }
 
@@ -73,7 +74,7 @@ impl Meter<'_> {
         }
     }
 
-    pub fn report(&self, progress: Progress) {
+    pub(crate) fn report(&self, progress: Progress) {
         if let Some(listener) = &self.budget.on_progress {
             listener(progress);
         }

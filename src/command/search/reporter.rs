@@ -25,7 +25,7 @@ pub struct Finished {
 
 pub struct Reporter<'a> {
     results: &'a Results,
-    baseline: Option<Baseline>,
+    pub baseline: Option<Baseline>,
     junit: Junit,
     statuses: Vec<Status>,
     skipped: usize,
@@ -35,25 +35,21 @@ pub struct Reporter<'a> {
 }
 
 impl<'a> Reporter<'a> {
-    pub fn new(
-        results: &'a Results,
-        baseline: Option<Baseline>,
-        refused: &[(String, BadInput)],
-    ) -> Self {
-        let mut junit = Junit::default();
-        for (scenario, error) in refused {
-            junit.add_bad_input(scenario, error);
-        }
-        let statuses = vec![Status::BadInput; refused.len()];
+    pub fn new(results: &'a Results) -> Self {
         Self {
             results,
-            baseline,
-            junit,
-            statuses,
+            baseline: None,
+            junit: Junit::default(),
+            statuses: Vec::new(),
             skipped: 0,
             is_all_written: true,
             started: Instant::now(),
         }
+    }
+
+    pub fn refuse(&mut self, scenario: &str, error: &BadInput) {
+        self.junit.add_bad_input(scenario, error);
+        self.statuses.push(Status::BadInput);
     }
 
     pub fn begin(&self, entry: &Entry) -> io::Result<()> {
@@ -103,10 +99,17 @@ impl<'a> Reporter<'a> {
         if story.is_empty() { Ok(()) } else { say!("{story}") }
     }
 
-    pub fn finish(self) -> anyhow::Result<Status> {
+    /// Writes the JUnit report however the cases `ended`, or an earlier one would pass for it.
+    pub fn finish(mut self, ended: anyhow::Result<()>) -> anyhow::Result<Status> {
+        if let Err(error) = &ended {
+            let cause = error.downcast_ref::<BadInput>().cloned();
+            let cause = cause.unwrap_or_else(|| BadInput::new(format!("{error:#}")));
+            self.junit.add_bad_input("the command", &cause);
+        }
         if let Some(path) = &self.results.junit {
             write_report(path, &self.junit.to_xml()?)?;
         }
+        ended?;
         if !self.results.json && self.statuses.len() + self.skipped > 1 {
             say!("\n{}", self.totals())?;
         }

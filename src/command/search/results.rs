@@ -1,6 +1,7 @@
 //! The options of `check` and `run` that say where results go.
 
-use crate::command::outputs::report_path;
+use crate::BadInput;
+use crate::command::outputs::{keep_apart, report_path};
 use crate::command::{explain, recorder};
 use clap::{Args, ValueHint};
 use std::path::PathBuf;
@@ -22,6 +23,18 @@ pub struct Results {
     pub recording: recorder::Arguments,
     #[command(flatten)]
     pub explanation: explain::Arguments,
+}
+
+impl Results {
+    /// Refuses a file that would take the place of one of `inputs`, or of another result.
+    pub fn keep_apart_from(&self, inputs: &[PathBuf]) -> Result<(), BadInput> {
+        let record = &self.recording.record;
+        if let Some(record) = record {
+            keep_apart("--record", record, inputs)?;
+        }
+        let others = inputs.iter().chain(record);
+        self.junit.as_ref().map_or(Ok(()), |junit| keep_apart("--junit", junit, others))
+    }
 }
 
 fn junit_path(text: &str) -> Result<PathBuf, &'static str> {

@@ -3,22 +3,23 @@
 use super::reporter::{Finished, Reporter};
 use super::results::Results;
 use crate::BadInput;
+use crate::command::allowance::{Allowance, Share};
 use crate::command::args::Selection;
+use crate::command::attempt::Attempt;
 use crate::command::explain::{Explanation, explain};
 use crate::command::plan::{Entry, Plan};
-use crate::command::recorder::Recorder;
+use crate::command::recorder::{Folder, Recorder};
 use crate::command::shell::CommandLine;
-use crate::output::{counted, printable, tell};
+use crate::output::{counted, printable_path, tell, warn};
 use crate::recording::Recording;
-use crate::report::progress;
 use crate::scenario::{Case, Engine, Mention, Overrides};
-use crate::search::{Baseline, Campaign, Outcome, Search, Shard, Status};
+use crate::search::{Baseline, Failure, Search, Shard, Status};
 use std::fmt::Write;
+use std::mem::take;
 use std::path::PathBuf;
-use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 use vmrace_models::runtime::Catalog;
-use vmrace_sim::engine::{GaveUp, Report, Verdict};
 
 /// How far a sampling engine goes through a case's seeds.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,24 +41,25 @@ pub struct Session<'a> {
 
 impl Session<'_> {
     pub fn run(mut self) -> anyhow::Result<Status> {
-        let mut plan = Plan::read(self.selection, &self.overrides, self.catalog)?;
+        self.results.keep_apart_from(&self.selection.paths)?;
+        let mut reporter = Reporter::new(self.results);
+        let ended = self.run_cases(&mut reporter);
+        reporter.finish(ended)
+    }
+
+    fn run_cases(&mut self, reporter: &mut Reporter<'_>) -> anyhow::Result<()> {
+        let mut plan =
+            Plan::read(self.selection, &self.overrides, self.catalog, &self.search.budget)?;
+        plan.refused.iter().for_each(|(scenario, error)| reporter.refuse(scenario, error));
         let mut recorder = Recorder::new(&self.results.recording, &plan)?;
         let attempts = plan.attempts(self.search.engine);
-        let mut attempted = 0;
-        for entry in &mut plan.entries {
-            entry.cases.iter_mut().for_each(|case| self.shard.narrow(case));
-            attempted += entry.cases.iter().filter(|case| attempts(entry.mention, case)).count();
-        }
-        if attempted == 0 && plan.refused.is_empty() {
-            let error = format!("no case here lists `{}` among its `engines`", self.search.engine);
-            return Err(BadInput::new(error).help("name a file to attempt it anyway").into());
-        }
+        let attempted = self.share_out(&mut plan, &attempts)?;
         if let Seeds::For(duration) = &mut self.seeds {
-            *duration /= u32::try_from(attempted)?.max(1);
+            *duration /= attempted;
         }
-        let baseline = (self.results.coverage)
-            .then(|| Baseline::sample(self.catalog, &plan.cases().collect::<Vec<_>>()));
-        let mut reporter = Reporter::new(self.results, baseline, &plan.refused);
+        if self.results.coverage {
+            reporter.baseline = self.baseline(&mut plan, attempted);
+        }
         for entry in &plan.entries {
             reporter.begin(entry)?;
             for case in &entry.cases {
@@ -71,7 +73,48 @@ impl Session<'_> {
                 }
             }
         }
-        reporter.finish()
+        Ok(())
+    }
+
+    /// Leaves each case the seeds of this shard, and counts those that will run: at least one.
+    fn share_out(
+        &self,
+        plan: &mut Plan,
+        attempts: impl Fn(Mention, &Case) -> bool,
+    ) -> Result<u32, BadInput> {
+        let (mut suited, mut attempted) = (0, 0);
+        for entry in &mut plan.entries {
+            for case in entry.cases.iter_mut().filter(|case| attempts(entry.mention, case)) {
+                self.shard.narrow(case);
+                suited += 1;
+                attempted += u32::from(case.runs > 0);
+            }
+        }
+        if attempted > 0 || !plan.refused.is_empty() {
+            Ok(attempted.max(1))
+        } else if suited > 0 {
+            let error = BadInput::new("this shard has none of the seeds, so it ran nothing");
+            Err(error.help("raise --runs, or use fewer shards"))
+        } else {
+            let error = format!("no case here lists `{}` among its `engines`", self.search.engine);
+            Err(BadInput::new(error).help("name a file to attempt it anyway"))
+        }
+    }
+
+    /// The known steps, for which each of the `attempted` cases pays up to half of its time.
+    fn baseline(&self, plan: &mut Plan, attempted: u32) -> Option<Baseline> {
+        let mut budget = self.search.budget.clone();
+        budget.time = budget.time.map(|time| time.saturating_mul(attempted));
+        let allowance = Allowance::start(&budget, Duration::ZERO);
+        let (catalog, cases) = (self.catalog.clone(), plan.cases().cloned().collect::<Vec<_>>());
+        let sampled =
+            allowance.spend(Share::Half, move |it| Baseline::sample(&catalog, &cases, &it));
+        plan.entries.iter_mut().for_each(|it| it.time_spent += allowance.spent() / attempted);
+        let baseline = sampled.ok().and_then(|done| done.result);
+        if baseline.is_none() {
+            warn("the budget left no room to find the steps that --coverage compares with");
+        }
+        baseline
     }
 
     fn attempt(
@@ -80,15 +123,20 @@ impl Session<'_> {
         case: &Case,
         recorder: &mut Recorder<'_>,
     ) -> anyhow::Result<Finished> {
-        let started = Instant::now();
-        let outcome = self.outcome(entry, case, recorder)?;
+        let subject = case.name.as_deref().unwrap_or_default();
+        let attempt = Attempt::begin(&self.search, subject, entry, case, self.catalog)?;
+        let outcome = match self.seeds {
+            Seeds::UntilFailure => attempt.outcome(),
+            Seeds::All => attempt.campaign(None, announcer(recorder.folder(entry))),
+            Seeds::For(time) => attempt.campaign(Some(time), announcer(recorder.folder(entry))),
+        };
         let is_wanted = entry.mention == Mention::Named && !self.results.json;
         let is_told = is_wanted || outcome.status() != Status::AsExpected;
         let is_saved = recorder.is_asked_for() || self.results.explanation.saves();
-        let time = started.elapsed();
+        let time = attempt.allowance.spent();
         let mut finished = Finished { outcome, story: String::new(), time, unwritten: Vec::new() };
         if is_told || is_saved || self.seeds != Seeds::UntilFailure {
-            self.explain_and_record(entry, &mut finished, started, recorder)?;
+            self.explain_and_record(entry, &mut finished, &attempt.allowance, recorder)?;
         }
         if !is_told {
             finished.story.clear();
@@ -96,39 +144,12 @@ impl Session<'_> {
         Ok(finished)
     }
 
-    fn outcome(
-        &self,
-        entry: &Entry,
-        case: &Case,
-        recorder: &Recorder<'_>,
-    ) -> anyhow::Result<Outcome> {
-        let model = entry.build(case, self.catalog)?;
-        if self.search.budget.interrupt.load(Ordering::Relaxed) {
-            let report = Report::new(Verdict::Incomplete(GaveUp::Interrupted));
-            return Ok(Outcome::new(case, self.search.engine, &model, report, Vec::new()));
-        }
-        let search = progress::watched(&self.search, case.name.as_deref().unwrap_or_default());
-        let duration = match self.seeds {
-            Seeds::UntilFailure => return Ok(search.outcome(case, &model)),
-            Seeds::All => None,
-            Seeds::For(duration) => Some(duration),
-        };
-        let campaign = Campaign { search: &search, case, model: &model, duration };
-        Ok(campaign.run(|recording| {
-            // Each is recorded again once the campaign is over, which is when an error counts.
-            if let Ok(Some(path)) = recorder.save_in_folder(entry, recording) {
-                let (cause, path) = (recording.cause(), path.display().to_string());
-                tell!("\rfound {cause}; recorded as {}", printable(&path));
-            }
-        }))
-    }
-
     /// Adds the story of each failure, with the commands that reproduce it.
     fn explain_and_record(
         &self,
         entry: &Entry,
         finished: &mut Finished,
-        started: Instant,
+        allowance: &Allowance,
         recorder: &mut Recorder<'_>,
     ) -> anyhow::Result<()> {
         let Finished { outcome, story: text, unwritten, .. } = finished;
@@ -136,25 +157,27 @@ impl Session<'_> {
             path.map_err(|error| unwritten.push(error)).ok().flatten()
         };
         let arguments = &self.results.explanation;
-        for failure in &mut outcome.failures {
-            let found = &failure.recording;
-            let mut search = self.search.clone();
-            search.budget.time = search.budget.time.map(|it| it.saturating_sub(started.elapsed()));
+        for Failure { recording: found, count, .. } in take(&mut outcome.failures) {
+            let found = Arc::new(found);
             let Explanation { recording, mut story } =
-                explain(found, arguments, &search, self.catalog)?;
-            if let Some(path) = written(arguments.save(&recording, self.catalog)) {
-                writeln!(story, "Saved as a scenario in {}", printable(&path.to_string_lossy()))?;
+                explain(&found, arguments, allowance, self.catalog)?;
+            if let Some(path) = written(arguments.save(&recording, allowance, self.catalog)) {
+                writeln!(story, "Saved as a scenario in {}", printable_path(&path))?;
             }
-            failure.saved = written(recorder.save(entry, &recording));
+            let saved = written(recorder.save(entry, &recording));
             if self.seeds != Seeds::UntilFailure {
                 let runs = counted(outcome.report.executions.unwrap_or(0), "run");
-                writeln!(text, "\n{}: {} of {runs}", found.cause(), failure.count)?;
+                writeln!(text, "\n{}: {count} of {runs}", found.cause())?;
             }
             writeln!(text, "\n{story}")?;
-            writeln!(text, "reproduce: {}", self.reproduction(entry, found))?;
-            if let Some(path) = &failure.saved {
+            writeln!(text, "reproduce: {}", self.reproduction(entry, &found))?;
+            if let Some(path) = &saved {
                 writeln!(text, "replay:    {}", CommandLine::new("replay", path))?;
             }
+            drop(recording);
+            // Work that was left behind may still hold it.
+            let recording = Arc::try_unwrap(found).unwrap_or_else(|shared| shared.outline());
+            outcome.failures.push(Failure { recording, count, saved });
         }
         Ok(())
     }
@@ -181,5 +204,15 @@ impl Session<'_> {
         line.flag("no-reduction", !search.reduction);
         line.flag("no-symmetry", !search.symmetry);
         line
+    }
+}
+
+/// Records each cause of a campaign as soon as it is met, so that a kill loses none.
+fn announcer(folder: Option<Folder>) -> impl FnMut(&Recording) + Send + 'static {
+    move |recording| {
+        // Each is recorded again once the campaign is over, which is when an error counts.
+        if let Some(Ok(path)) = folder.as_ref().map(|folder| folder.save(recording)) {
+            tell!("\rfound {}; recorded as {}", recording.cause(), printable_path(&path));
+        }
     }
 }
