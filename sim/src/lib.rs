@@ -43,6 +43,7 @@ pub use model::{
     Cell, CellId, Cells, Counter, DEADLOCK, Member, MemoryModel, Model, ModelBuilder, Obligation,
     Property, Protection, ProtectionKind, Site, Witness,
 };
+pub use model::{Piece, Role, Unjudged};
 pub use step::{
     Actor, ActorId, Flow, Order, Retry, STORE_BUFFERS, Step, StepResult, Steps, Stop, Tx, View,
 };

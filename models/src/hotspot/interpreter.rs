@@ -7,7 +7,7 @@ use super::operations::{ObjectUse, Op};
 use super::stacks::{Code, Frame, Running};
 use super::vm::Vm;
 use crate::scheduler::{Leaving, branch};
-use crate::workload::{CoreOp, MethodId, Next, Position, SignalId, ThreadId};
+use crate::workload::{CoreOp, MethodId, Next, Position, Script, SignalId, ThreadId};
 use std::collections::BTreeSet;
 use vmrace_sim::{Actor, Flow, Site, StepResult, Tx, Value, note, say};
 
@@ -18,11 +18,16 @@ impl Vm {
         let on = Running::on(thread, thread);
         me.repeat(script.start(), async |me, at| match script.at(at) {
             Next::Run(op, then) => {
+                let piece = self.tracked.at(thread, at);
                 match *op {
-                    Op::Core(CoreOp::Serve) => self.serve(me, thread).await,
+                    Op::Core(CoreOp::Serve) => {
+                        me.uses(piece);
+                        self.serve(me, thread).await;
+                    }
                     Op::Core(CoreOp::Await(signal)) => self.await_signal(me, signal).await,
                     op => self.perform(me, on, op).await,
                 }
+                me.uses(piece);
                 Flow::Continue(then)
             }
             Next::Choose(ways) => Flow::Continue(branch(me, ways).await),
@@ -34,7 +39,7 @@ impl Vm {
     /// Runs a mounted virtual thread until it has to leave its carrier.
     pub async fn run_virtual_thread(&self, me: &mut Actor, on: Running, from: Position) -> Leaving {
         let script = &self.workload.group_of(on.thread).script;
-        me.repeat(from, async |me, at| match script.at(at) {
+        me.repeat(from, async |me, at| match self.begin(me, on, script, at) {
             Next::Run(Op::Core(CoreOp::Yield), then) => Flow::Break(Leaving::Yields(then)),
             Next::Run(&Op::Core(CoreOp::Await(signal)), then) => {
                 if self.is_signalled(me, signal).await {
@@ -50,6 +55,20 @@ impl Vm {
             Next::Choose(ways) => Flow::Continue(branch(me, ways).await),
         })
         .await
+    }
+
+    fn begin<'a>(
+        &self,
+        me: &Actor,
+        on: Running,
+        script: &'a Script<Op>,
+        at: Position,
+    ) -> Next<'a, Op> {
+        let next = script.at(at);
+        if let Next::Run(..) = next {
+            me.uses(self.tracked.at(on.thread, at));
+        }
+        next
     }
 
     /// The operations that are the same on every kind of thread.

@@ -14,12 +14,13 @@ use super::stacks::Stacks;
 use super::virtual_threads::VirtualThreads;
 use crate::runtime::Revisions;
 use crate::scheduler::Scheduler;
-use crate::workload::{Group, ThreadId, ThreadKind, Workload};
+use crate::workload::{Group, ThreadId, ThreadKind, Tracked, Workload};
 use std::sync::Arc;
 use vmrace_sim::{Counter, Member, ModelBuilder};
 
 pub struct Vm {
     pub workload: Workload<Op>,
+    pub tracked: Tracked,
     pub stacks: Stacks,
     pub continuations: Continuations,
     pub virtual_threads: VirtualThreads,
@@ -50,6 +51,7 @@ impl Vm {
         let start = |thread| workload.group_of(thread).script.start();
         let heap = Heap::new(revisions, model);
         Self {
+            tracked: workload.track(model),
             stacks: Stacks::new(&workload, model),
             continuations: Continuations::new(revisions, model),
             scheduler: Scheduler::new(virtual_threads.all.iter().copied().collect(), start, model),

@@ -4,11 +4,13 @@
 //! for the same definitions, so they cannot drift apart.
 
 mod catalog;
+mod chosen;
 mod error;
 mod observation;
 mod protocol;
 
 pub use catalog::Catalog;
+pub use chosen::Chosen;
 pub use error::{InputError, Key, Location, look_up};
 pub use observation::{Breakpoint, Instruction, Milestone, Observation};
 pub use protocol::{Protocol, Revision, RevisionInfo, Revisions};

@@ -46,6 +46,7 @@ mod source;
 mod spawn;
 #[cfg(test)]
 mod tests;
+mod tracked;
 mod unroll;
 
 pub use core_ops::CoreOp;
@@ -55,6 +56,7 @@ pub use operands::Operands;
 pub use script::{Next, Position, Script};
 pub use shared_ops::{Collection, FrameOp, HandleOp, Recompile, Redefine};
 pub use source::{Statement, ThreadGroup, ThreadKind};
+pub use tracked::Tracked;
 
 use crate::runtime::Location;
 use std::collections::BTreeSet;

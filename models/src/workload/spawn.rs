@@ -1,6 +1,6 @@
 //! Running each thread of a workload as an actor, for models in which a thread is just that.
 
-use super::{Next, Script, Thread, ThreadId, Workload};
+use super::{Next, Script, Thread, ThreadId, Tracked, Workload};
 use std::sync::Arc;
 use vmrace_sim::{Actor, ActorId, Flow, ModelBuilder};
 
@@ -14,15 +14,15 @@ impl<Op: Send + Sync + 'static> Workload<Op> {
         model: &mut ModelBuilder,
         perform: impl AsyncFn(&mut Actor, ThreadId, &Op) + Send + Sync + 'static,
     ) -> Vec<ActorId> {
-        let shared = Arc::new((self, perform));
+        let shared = Arc::new((self.track(model), self, perform));
         let spawn = |thread: Thread<'_, Op>| {
             let (shared, id) = (Arc::clone(&shared), thread.id);
             model.actor(thread.name, async move |me| {
-                let (workload, perform) = &*shared;
-                follow(me, id, &workload.group_of(id).script, perform).await;
+                let (tracked, workload, perform) = &*shared;
+                follow(me, id, &workload.group_of(id).script, tracked, perform).await;
             })
         };
-        shared.0.threads().map(spawn).collect()
+        shared.1.threads().map(spawn).collect()
     }
 }
 
@@ -30,11 +30,14 @@ async fn follow<Op: Sync>(
     me: &mut Actor,
     thread: ThreadId,
     script: &Script<Op>,
+    tracked: &Tracked,
     perform: &(impl AsyncFn(&mut Actor, ThreadId, &Op) + Sync),
 ) {
     me.repeat(script.start(), async |me, position| match script.at(position) {
         Next::Run(op, then) => {
+            me.begins(tracked.at(thread, position));
             perform(me, thread, op).await;
+            me.uses(tracked.at(thread, position));
             Flow::Continue(then)
         }
         Next::Choose(alternatives) => {

@@ -4,13 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem::replace;
 
 use crate::step::{Mark, Pending};
-use crate::{Model, Protection, Site, Tx};
+use crate::{IdSet, Model, Piece, Protection, Site, Tx};
 
 /// What executions reached, beside the verdict.
 #[derive(Clone, Default, PartialEq, Eq, Debug)]
 pub struct Findings {
     /// The witnesses that some step reached.
     pub witnesses: BTreeSet<String>,
+    /// The operations, revisions and risks that were used.
+    pub used: IdSet<Piece>,
+    /// The properties that were put to the test. [`Model::unjudged`] also weighs their risks.
+    pub judged: BTreeSet<String>,
     /// Each cost counter, summed over the executions. The checker has no executions to sum over.
     pub counters: BTreeMap<String, u64>,
     /// What the model's [observer](crate::ModelBuilder::observe) said of the final states.
@@ -25,6 +29,10 @@ impl Findings {
     /// Adds what `other` reached.
     pub fn merge(&mut self, other: Self) {
         self.witnesses.extend(other.witnesses);
+        for piece in other.used.iter() {
+            self.used.insert(piece);
+        }
+        self.judged.extend(other.judged);
         self.outcomes.extend(other.outcomes);
         self.protections.extend(other.protections);
         for (site, label) in other.steps {

@@ -283,6 +283,7 @@ impl Machine {
             let message = "no thread can take a step".to_owned();
             return Some(Breach { property: Property::DEADLOCK, message, evidence: Vec::new() });
         }
+        model.leads_tos().for_each(|claim| self.tx().judges(claim.property));
         let owed =
             model.leads_tos().find(|owed| self.inspect(&owed.obligation) == Obligation::Pending)?;
         Some(Breach {
@@ -294,7 +295,9 @@ impl Machine {
 
     /// What its executions have reached since this was last called.
     pub fn take_findings(&mut self) -> Findings {
-        self.tally.take_findings(&self.model)
+        let mut findings = self.tally.take_findings(&self.model);
+        self.tx().usage.drain(&self.model, &mut findings);
+        findings
     }
 
     pub(crate) fn tally_attempt(&mut self, step: &Pending) {

@@ -9,6 +9,7 @@ mod dice;
 mod event;
 mod fault;
 mod findings;
+mod likeness;
 #[cfg(feature = "loom")]
 mod loom;
 mod machine;
@@ -31,6 +32,7 @@ pub use dice::Dice;
 pub use event::{Event, ModelEvent};
 pub use fault::contain;
 pub use findings::Findings;
+pub use likeness::run_alike;
 #[cfg(feature = "loom")]
 pub use loom::{LoomSearch, check_with_loom};
 pub use machine::{Attempt, Breach, Choices, Machine};

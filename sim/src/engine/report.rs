@@ -77,6 +77,9 @@ pub enum GaveUp {
     /// The model panicked, or keeps state outside its cells.
     #[error("the model is faulty: {0}")]
     ModelFault(String),
+    /// No property failed, but these things that the case names were never tried.
+    #[error("{0}")]
+    Vacuous(String),
 }
 
 /// An execution that breaks a property. Only [`confirm`](super::confirm) makes one.

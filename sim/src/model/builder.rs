@@ -206,8 +206,7 @@ impl ModelBuilder {
         failure: impl Into<String>,
         obligation: impl Fn(&View) -> Obligation + Send + Sync + 'static,
     ) {
-        let (failure, obligation) = (failure.into(), Box::new(obligation));
-        self.parts.leads_tos.push(LeadsTo { property, failure, obligation });
+        self.parts.leads_tos.push(LeadsTo::new(property, failure.into(), obligation));
     }
 
     /// Declares threads interchangeable, so that the checker visits one arrangement of them.

@@ -3,6 +3,7 @@
 mod builder;
 mod cell;
 mod goal;
+mod piece;
 mod property;
 mod site;
 
@@ -12,6 +13,8 @@ use std::sync::Arc;
 pub use builder::{Member, ModelBuilder};
 pub use cell::{Cell, CellId, Cells};
 pub(crate) use goal::Goal;
+pub(crate) use piece::Usage;
+pub use piece::{Piece, Role, Unjudged};
 pub use property::{Counter, DEADLOCK, Obligation, Property, Witness};
 pub(crate) use property::{Invariant, Invariants, LeadsTo};
 use serde::{Deserialize, Serialize};
@@ -59,6 +62,7 @@ pub(crate) struct Parts {
     pub properties: Vec<String>,
     pub invariants: Vec<Invariants>,
     pub leads_tos: Vec<LeadsTo>,
+    pub pieces: Vec<Role>,
     pub witnesses: Vec<String>,
     pub counters: Vec<String>,
     pub symmetries: Vec<Vec<Member>>,

@@ -67,7 +67,11 @@ impl Invariants {
 
 impl Invariant<'_> {
     pub fn judge(self, view: &View) -> Result<(), String> {
-        (self.of.judge)(view, self.place - self.of.places.start)
+        let verdict = (self.of.judge)(view, self.place - self.of.places.start);
+        if !view.usage.has_judged(self.property) && view.has_read_a_change() {
+            view.judges(self.property);
+        }
+        verdict
     }
 }
 
@@ -76,4 +80,21 @@ pub(crate) struct LeadsTo {
     /// What a counterexample says, such as "carrier-1 is never granted exclusive access".
     pub failure: String,
     pub obligation: Box<dyn Fn(&View) -> Obligation + Send + Sync>,
+}
+
+impl LeadsTo {
+    pub fn new(
+        property: Property,
+        failure: String,
+        obligation: impl Fn(&View) -> Obligation + Send + Sync + 'static,
+    ) -> Self {
+        let obligation = Box::new(move |view: &View| {
+            let obligation = obligation(view);
+            if obligation == Obligation::Pending {
+                view.judges(property);
+            }
+            obligation
+        });
+        Self { property, failure, obligation }
+    }
 }

@@ -135,6 +135,11 @@ impl Actor {
         step
     }
 
+    #[inline]
+    pub(crate) fn look<R>(&self, look: impl FnOnce(&crate::View) -> R) -> R {
+        look(&self.stage.borrow().tx)
+    }
+
     /// Whether a trace is being written. If not, [`note!`](crate::note) evaluates nothing.
     pub fn is_narrating(&self) -> bool {
         self.stage.borrow().tx.is_narrating()

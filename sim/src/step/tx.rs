@@ -364,6 +364,7 @@ macro_rules! note {
 macro_rules! ensure {
     ($tx:expr, $property:expr, $condition:expr, $($message:tt)+) => {
         let holds: bool = $condition;
+        $tx.judges($property);
         if !holds {
             $tx.fail($property, ::std::format_args!($($message)+))?;
         }

@@ -4,6 +4,7 @@ use std::any::Any;
 use std::cell::RefCell;
 
 use super::{Buffer, Column, Values};
+use crate::model::Usage;
 use crate::values::AnyValue;
 use crate::{Cell, CellId, Model, Value};
 
@@ -17,6 +18,7 @@ pub struct View {
     pub(super) unflushed: Buffer,
     /// In order, with repeats.
     pub(crate) reads: RefCell<Vec<CellId>>,
+    pub(crate) usage: Usage,
 }
 
 impl View {
@@ -26,6 +28,7 @@ impl View {
             columns: Vec::new(),
             unflushed: Buffer::default(),
             reads: RefCell::default(),
+            usage: Usage::new(model),
         };
         view.reset();
         view
