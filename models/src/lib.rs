@@ -21,5 +21,5 @@ pub fn catalog() -> Catalog {
     Catalog::empty()
         .with(openj9::OpenJ9::default())
         .with(hotspot::HotSpot)
-        .with(openj9_access::OpenJ9Access)
+        .with(openj9_access::OpenJ9Access::default())
 }

@@ -6,78 +6,75 @@
 //!
 //! Several actions share a step only where all but one of them are on data that a held monitor
 //! guards, so that no other thread could tell the difference.
+//!
+//! To try a change to one function, replace it in [`VmAccess`].
 
-mod access;
-mod exclusive;
-mod flags;
-mod gc;
-mod inspection;
-mod native;
-mod operations;
-mod revisions;
-mod safe_point;
-mod truth;
-mod vm;
+pub mod callers;
+pub mod core;
+pub mod vm_access;
 
-use std::sync::Arc;
+pub use self::core::VmThread;
+pub use vm_access::{FastAcquire, GcHalts, HandOff, InspectorWait, NativeBarrier, VmAccess};
 
-use vmrace_sim::ModelBuilder;
-
-pub use revisions::{FastAcquire, GcHalts, HandOff, InspectorWait, NativeBarrier};
-
-use crate::runtime::{InputError, Property, Protocol, Revision, Revisions, Runtime};
-use crate::workload::{ThreadGroup, Usage};
-use vm::Vm;
+use self::core::{Core, truth};
+use crate::kernel::{Jvm, Modules, Plan, Running, Spec};
+use crate::runtime::InputError;
+use crate::workload::{Position, ThreadKind};
+use vmrace_sim::{Actor, Tx, readable, say};
 
 /// The runtime behind `model = "openj9-access"`.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct OpenJ9Access;
+#[derive(Clone)]
+pub struct OpenJ9Access(Modules<Self>);
 
-impl Runtime for OpenJ9Access {
-    fn name(&self) -> &str {
-        "openj9-access"
+impl Default for OpenJ9Access {
+    fn default() -> Self {
+        Self(Modules::default().with(vm_access::VmAccessModule).with(callers::Callers))
+    }
+}
+
+impl Jvm for OpenJ9Access {
+    const NAME: &str = "openj9-access";
+    const DESCRIPTION: &str =
+        "OpenJ9's VM access step by step: exclusive access, safe points, inspection, native calls.";
+    const PICKS: &str = "goes on at";
+
+    type Core = Core;
+    type Hooks = ();
+
+    fn modules(&self) -> &Modules<Self> {
+        &self.0
     }
 
-    fn description(&self) -> &str {
-        "OpenJ9's VM access step by step: exclusive access, safe points, inspection, native calls."
+    fn modules_mut(&mut self) -> &mut Modules<Self> {
+        &mut self.0
     }
 
-    fn protocols(&self) -> Vec<Protocol> {
-        vec![
-            NativeBarrier::protocol(),
-            HandOff::protocol(),
-            GcHalts::protocol(),
-            FastAcquire::protocol(),
-            InspectorWait::protocol(),
-        ]
+    fn describe(spec: &mut Spec<Self>) {
+        spec.thread_kinds(&[ThreadKind::Platform]).needs::<dyn VmAccess>();
+        truth::PROPERTIES.into_iter().fold(spec, Spec::property);
     }
 
-    fn operations(&self) -> Vec<Usage> {
-        operations::language().usages()
-    }
-
-    fn properties(&self) -> Vec<Property> {
-        truth::PROPERTIES.to_vec()
-    }
-
-    fn build(
-        &self,
-        threads: &[ThreadGroup],
-        revisions: &Revisions,
-        model: &mut ModelBuilder,
-    ) -> Result<(), InputError> {
-        let workload = Arc::new(operations::language().compile(threads, model)?);
-        let vm = Vm::new(model, revisions);
+    fn core(plan: &mut Plan<Self>) -> Result<Core, InputError> {
+        let core = Core::new(plan.model);
         // A workload that ends can only keep a request waiting by deadlocking.
-        if workload.is_endless() {
-            vm.truth.expect_grants(model);
+        if plan.workload.is_endless() {
+            core.truth.expect_grants(plan.model);
         }
-        for thread in workload.threads() {
-            let (id, workload) = (thread.id, Arc::clone(&workload));
-            model.actor(thread.name, async move |me| {
-                vm.run_script(me, id, &workload.group_of(id).script).await;
-            });
-        }
-        Ok(())
+        // Requesters go round the ring in its order.
+        plan.workload.groups().iter().for_each(|group| plan.tell_apart(group.id));
+        Ok(core)
+    }
+
+    /// A thread starts with VM access, and runs Java code around each operation.
+    async fn before_statement(me: &mut Actor, on: Running<'_, Self>) {
+        on.vm.truth.run_java(me, on.thread).await;
+    }
+
+    async fn after_script(me: &mut Actor, on: Running<'_, Self>) {
+        on.vm.get::<dyn VmAccess>().release(me, VmThread::of(on)).await;
+    }
+
+    fn say_picked(tx: &mut Tx, alternative: Position) {
+        say!(tx, "{}: {}", Self::PICKS, readable(&alternative));
     }
 }

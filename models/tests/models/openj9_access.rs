@@ -13,7 +13,7 @@ use vmrace_sim::{MemoryModel, Model, ModelBuilder};
 
 fn build(threads: &[ThreadGroup], revisions: &Revisions, memory: MemoryModel) -> Model {
     let mut model = ModelBuilder::with_memory(memory);
-    OpenJ9Access.build(threads, revisions, &mut model).unwrap();
+    OpenJ9Access::default().build(threads, revisions, &mut model).unwrap();
     model.build()
 }
 

@@ -2,18 +2,19 @@
 
 use vmrace_sim::{Actor, Flow, Tx, View, say};
 
-use super::FastAcquire;
-use super::flags::Flag::{
+use super::responses::wait_while;
+use super::{FastAcquire, Shipped, access};
+use crate::openj9_access::core::VmThread;
+use crate::openj9_access::core::flags::Flag::{
     self, HaltExclusive, HaltedAtSafePoint, NotAtSafePoint, NotCountedByExclusive,
     NotCountedBySafePoint, RequestSafePoint, VmAccess,
 };
-use super::flags::{HALT_ANY, RELEASE_REQUIRED};
-use super::vm::{Vm, VmThread, wait_while};
+use crate::openj9_access::core::flags::{HALT_ANY, RELEASE_REQUIRED};
 
-impl Vm {
+impl Shipped {
     /// `internalAcquireVMAccess`.
-    pub async fn acquire_access(&self, me: &mut Actor, current: VmThread) {
-        let out_of_line = match self.fast_acquire {
+    pub async fn internal_acquire(&self, me: &mut Actor, current: VmThread<'_>) {
+        let out_of_line = match self.fast_acquire.follow(me) {
             FastAcquire::HaltFlags => HALT_ANY,
             FastAcquire::ProposedSafePointRequest => RELEASE_REQUIRED,
         };
@@ -27,26 +28,31 @@ impl Vm {
                 Ok(inline)
             });
             if !acquired.await {
-                self.acquire_access_with_mask(me, current, HALT_ANY).await;
+                access(current).acquire_with_mask(me, current, HALT_ANY).await;
             }
         })
         .await;
     }
 
     /// `internalAcquireVMAccessWithMask`: waits out only the flags in `halts`.
-    pub async fn acquire_access_with_mask(
+    pub async fn internal_acquire_with_mask(
         &self,
         me: &mut Actor,
-        current: VmThread,
+        current: VmThread<'_>,
         halts: &[Flag],
     ) {
         current.mutex.enter(me).await;
-        self.acquire_access_no_mutex(me, current, halts).await;
+        access(current).acquire_no_mutex(me, current, halts).await;
         current.mutex.exit(me).await;
     }
 
     /// `internalAcquireVMAccessNoMutexWithMask`. The caller holds its own monitor.
-    pub async fn acquire_access_no_mutex(&self, me: &mut Actor, current: VmThread, halts: &[Flag]) {
+    pub async fn internal_acquire_no_mutex(
+        &self,
+        me: &mut Actor,
+        current: VmThread<'_>,
+        halts: &[Flag],
+    ) {
         let is_halted = |view: &View| current.flags.has_any(view, halts);
         wait_while(me, current.mutex, "sees whether it is halted", is_halted).await;
         me.atomic("acquires VM access", |tx| {
@@ -57,7 +63,7 @@ impl Vm {
     }
 
     /// `internalReleaseVMAccess`.
-    pub async fn release_access(&self, me: &mut Actor, current: VmThread) {
+    pub async fn internal_release(&self, me: &mut Actor, current: VmThread<'_>) {
         me.call(async |me| {
             let released = me.atomic("fails to release VM access inline", |tx| {
                 let inline = !current.flags.has_any(tx, RELEASE_REQUIRED);
@@ -69,7 +75,7 @@ impl Vm {
             });
             if !released.await {
                 current.mutex.enter(me).await;
-                self.release_access_no_mutex(me, current).await;
+                access(current).release_no_mutex(me, current).await;
                 current.mutex.exit(me).await;
             }
         })
@@ -77,7 +83,7 @@ impl Vm {
     }
 
     /// `internalReleaseVMAccessNoMutex`. The caller holds its own monitor.
-    pub async fn release_access_no_mutex(&self, me: &mut Actor, current: VmThread) {
+    pub async fn internal_release_no_mutex(&self, me: &mut Actor, current: VmThread<'_>) {
         me.atomic("releases VM access", |tx| {
             current.flags.clear(tx, &[VmAccess]);
             current.mutex.wake_all(tx);
@@ -86,10 +92,10 @@ impl Vm {
         .await;
         me.atomic("responds to any request that counted it", |tx| {
             if current.flags.has_any(tx, &[HaltExclusive, RequestSafePoint]) {
-                self.exclusive_mutex.lock(tx)?;
+                current.vm.exclusive_mutex.lock(tx)?;
                 self.respond_to_exclusive(tx, current);
                 self.respond_to_safe_point(tx, current);
-                self.exclusive_mutex.unlock(tx);
+                current.vm.exclusive_mutex.unlock(tx);
             }
             Ok(())
         })
@@ -98,13 +104,13 @@ impl Vm {
     }
 
     /// The caller holds its own monitor and `exclusive_mutex`, and has just given up VM access.
-    pub fn respond_to_exclusive(&self, tx: &mut Tx, current: VmThread) {
+    pub fn respond_to_exclusive(&self, tx: &mut Tx, current: VmThread<'_>) {
         if current.flags.has(tx, HaltExclusive) && !current.flags.has(tx, NotCountedByExclusive) {
-            self.respond(tx, self.exclusive);
+            self.respond(tx, current.vm, current.vm.exclusive);
         }
     }
 
-    fn respond_to_safe_point(&self, tx: &mut Tx, current: VmThread) {
+    fn respond_to_safe_point(&self, tx: &mut Tx, current: VmThread<'_>) {
         if !current.flags.has(tx, RequestSafePoint) {
             return;
         }
@@ -114,12 +120,12 @@ impl Vm {
         current.flags.clear(tx, &[RequestSafePoint]);
         current.flags.set(tx, &[HaltedAtSafePoint]);
         if !current.flags.has(tx, NotCountedBySafePoint) {
-            self.respond(tx, self.safe_point);
+            self.respond(tx, current.vm, current.vm.safe_point);
         }
     }
 
     /// `javaCheckAsyncMessages`, which a stack or loop check calls once a halt has been posted.
-    pub async fn poll(&self, me: &mut Actor, current: VmThread) {
+    pub async fn check_async_messages(&self, me: &mut Actor, current: VmThread<'_>) {
         if !current.flags.test_any(me, RELEASE_REQUIRED).await {
             return;
         }
@@ -128,17 +134,17 @@ impl Vm {
             if !current.flags.test_any(me, RELEASE_REQUIRED).await {
                 return Flow::Break(());
             }
-            self.release_access_no_mutex(me, current).await;
-            self.acquire_access_no_mutex(me, current, HALT_ANY).await;
+            access(current).release_no_mutex(me, current).await;
+            access(current).acquire_no_mutex(me, current, HALT_ANY).await;
             Flow::Continue(())
         })
         .await;
         current.mutex.exit(me).await;
     }
+}
 
-    /// Gives up VM access and takes it again, so that any halt takes effect.
-    pub async fn cycle_access(&self, me: &mut Actor, current: VmThread) {
-        self.release_access(me, current).await;
-        self.acquire_access(me, current).await;
-    }
+/// Gives up VM access and takes it again, so that any halt takes effect.
+pub async fn cycle_access(me: &mut Actor, current: VmThread<'_>) {
+    access(current).release(me, current).await;
+    access(current).acquire(me, current).await;
 }

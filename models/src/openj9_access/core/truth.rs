@@ -24,20 +24,23 @@ const EXCLUSIVE_GRANTED: runtime::Property = runtime::Property::new(
     "In a workload with `forever`, every request for exclusive access is granted in the end.",
 );
 
-pub(super) const PROPERTIES: [runtime::Property; 4] =
+/// What the model claims.
+pub const PROPERTIES: [runtime::Property; 4] =
     [WORLD_IS_STOPPED, STOPPED_AT_SAFE_POINTS, INSPECTED_IS_STILL, EXCLUSIVE_GRANTED];
 
 /// Why a thread has the world to itself.
 #[value]
 #[derive(Copy)]
-pub(super) enum Pause {
+pub enum Pause {
+    /// It has exclusive access.
     Exclusive,
+    /// It has safe-point access.
     SafePoint,
 }
 
 /// What each thread is in the middle of.
 #[derive(Clone, Copy)]
-pub(super) struct Truth {
+pub struct Truth {
     /// The thread of each request that has returned and whose release has not begun. They nest.
     owners: Cell<Vec<ThreadId>>,
     inspecting: Cells<ThreadId, Option<ThreadId>>,
@@ -49,6 +52,7 @@ pub(super) struct Truth {
 }
 
 impl Truth {
+    /// Declares the ghosts, of threads that are in the middle of nothing.
     pub fn new(model: &mut ModelBuilder) -> Self {
         Self {
             owners: model.ghost_cell("owners of the world", Vec::new()),
@@ -89,6 +93,7 @@ impl Truth {
         .await;
     }
 
+    /// `thread` wants exclusive access, until [`Self::begin_pause`].
     pub fn note_request(&self, tx: &mut Tx, thread: ThreadId) {
         tx.set(self.requesting.at(thread), true);
     }
@@ -118,6 +123,7 @@ impl Truth {
         .await;
     }
 
+    /// Ends the innermost pause.
     pub async fn end_pause(&self, me: &mut Actor) {
         me.ghost("has finished with the world", |tx| {
             tx.modify(self.owners, Vec::pop);

@@ -68,6 +68,6 @@ protocol! {
 impl GcHalts {
     /// Whether PR 15227 is in.
     pub(super) fn checks_after_gc(self) -> bool {
-        self >= Self::Check
+        matches!(self, Self::Check | Self::CheckUnlessExclusive)
     }
 }

@@ -6,14 +6,14 @@
 
 use vmrace_sim::{Actor, say};
 
-use super::NativeBarrier;
-use super::flags::Flag::{self, VmAccess};
-use super::flags::{HALT_ANY, RELEASE_REQUIRED};
-use super::vm::{Vm, VmThread};
+use super::{NativeBarrier, Shipped, access};
+use crate::openj9_access::core::VmThread;
+use crate::openj9_access::core::flags::Flag::{self, VmAccess};
+use crate::openj9_access::core::flags::{HALT_ANY, RELEASE_REQUIRED};
 
-impl Vm {
+impl Shipped {
     /// `inlineExitVMToJNI`, and `internalExitVMToJNI` when any flag is up.
-    pub async fn exit_to_native(&self, me: &mut Actor, current: VmThread) {
+    pub async fn exit_vm_to_jni(&self, me: &mut Actor, current: VmThread<'_>) {
         current.in_native.store(me, true).await;
         if self.may_stay_inline(me, current).await {
             return;
@@ -25,7 +25,7 @@ impl Vm {
     }
 
     /// `inlineEnterVMFromJNI`, and `internalEnterVMFromJNI` when any flag is up.
-    pub async fn enter_from_native(&self, me: &mut Actor, current: VmThread) {
+    pub async fn enter_vm_from_jni(&self, me: &mut Actor, current: VmThread<'_>) {
         current.in_native.store(me, false).await;
         if self.may_stay_inline(me, current).await {
             return;
@@ -40,28 +40,28 @@ impl Vm {
             Ok(!current.flags.has(tx, VmAccess))
         });
         if must_acquire.await {
-            self.acquire_access_no_mutex(me, current, HALT_ANY).await;
+            access(current).acquire_no_mutex(me, current, HALT_ANY).await;
         }
         current.mutex.exit(me).await;
     }
 
     /// `flushProcessWriteBuffers`, in the builds that have it.
     pub async fn flush_write_buffers(&self, me: &mut Actor) {
-        if let NativeBarrier::Flush | NativeBarrier::FlushOnePass = self.native_barrier {
+        if let NativeBarrier::Flush | NativeBarrier::FlushOnePass = self.native_barrier.follow(me) {
             me.fence_everywhere().await;
         }
     }
 
     /// Whether halting threads and counting them are passes of their own, with room for a flush.
-    pub fn is_two_pass(&self) -> bool {
-        matches!(self.native_barrier, NativeBarrier::Flush | NativeBarrier::InventedNone)
+    pub fn is_two_pass(&self, me: &Actor) -> bool {
+        matches!(self.native_barrier.follow(me), NativeBarrier::Flush | NativeBarrier::InventedNone)
     }
 
     /// The first of two passes: sets `flags` on each of `threads`, and flushes.
     pub async fn post_halts(
         &self,
         me: &mut Actor,
-        threads: impl Iterator<Item = VmThread>,
+        threads: impl Iterator<Item = VmThread<'_>>,
         flags: &[Flag],
     ) {
         for thread in threads {
@@ -79,7 +79,7 @@ impl Vm {
     }
 
     /// A requester's load of another thread's `inNative`.
-    pub async fn is_in_native(&self, me: &mut Actor, thread: VmThread) -> bool {
+    pub async fn is_in_native(&self, me: &mut Actor, thread: VmThread<'_>) -> bool {
         me.ghost("sees whether the thread is in native code", |tx| {
             let in_native = tx.get(thread.in_native);
             say!(tx, "loads inNative[{}] = {in_native}", thread.id);
@@ -91,8 +91,8 @@ impl Vm {
         .await
     }
 
-    async fn may_stay_inline(&self, me: &mut Actor, current: VmThread) -> bool {
-        if self.native_barrier == NativeBarrier::Fence {
+    async fn may_stay_inline(&self, me: &mut Actor, current: VmThread<'_>) -> bool {
+        if self.native_barrier.follow(me) == NativeBarrier::Fence {
             me.fence().await;
         }
         me.ghost("sees whether VM access is its only flag", |tx| {
@@ -101,13 +101,13 @@ impl Vm {
         .await
     }
 
-    async fn release_if_required(&self, me: &mut Actor, current: VmThread) {
+    async fn release_if_required(&self, me: &mut Actor, current: VmThread<'_>) {
         me.call(async |me| {
             let required = me.ghost("sees whether it must release VM access", |tx| {
                 Ok(current.flags.has_any(tx, RELEASE_REQUIRED) && current.flags.has(tx, VmAccess))
             });
             if required.await {
-                self.release_access_no_mutex(me, current).await;
+                access(current).release_no_mutex(me, current).await;
             }
         })
         .await;

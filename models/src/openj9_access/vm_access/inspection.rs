@@ -2,30 +2,32 @@
 
 use vmrace_sim::{Actor, Retry, View};
 
-use super::InspectorWait;
-use super::flags::Flag::{
+use super::ordinary::cycle_access;
+use super::responses::wait_while;
+use super::{InspectorWait, Shipped, access};
+use crate::openj9_access::core::VmThread;
+use crate::openj9_access::core::flags::Flag::{
     self, HaltExclusive, HaltInspection, HaltedAtSafePoint, NotAtSafePoint, QueuedForExclusive,
     VmAccess,
 };
-use super::vm::{Vm, VmThread, wait_while};
 
 /// A queued thread will take VM access whatever other halts it has, so it is not yet still.
 const MAY_RUN: &[Flag] = &[VmAccess, QueuedForExclusive];
 
-impl Vm {
-    /// Halts `target`, walks its stack and resumes it.
-    pub async fn inspect(&self, me: &mut Actor, current: VmThread, target: VmThread) {
-        if current.id == target.id {
-            return;
-        }
+impl Shipped {
+    /// `haltThreadForInspection`.
+    pub async fn halt_thread(&self, me: &mut Actor, current: VmThread<'_>, target: VmThread<'_>) {
         me.retry(async |me| self.try_to_halt(me, current, target).await).await;
-        self.truth.walk_stack(me, current.id, target.id).await;
-        self.resume_for_inspection(me, current, target).await;
     }
 
     /// One round of `haltThreadForInspection`.
-    async fn try_to_halt(&self, me: &mut Actor, current: VmThread, target: VmThread) -> Retry {
-        if self.gc_halts.checks_after_gc() {
+    async fn try_to_halt(
+        &self,
+        me: &mut Actor,
+        current: VmThread<'_>,
+        target: VmThread<'_>,
+    ) -> Retry {
+        if self.gc_halts.follow(me).checks_after_gc() {
             current.flags.atomic_set(me, &[NotAtSafePoint]).await;
         }
         target.mutex.enter(me).await;
@@ -40,11 +42,11 @@ impl Vm {
         if !may_run {
             return Retry::Done(());
         }
-        self.release_access(me, current).await;
+        access(current).release(me, current).await;
         me.call(async |me| self.await_halt(me, target).await).await;
         // Two threads that inspect each other would both wait for ever if this honoured inspection.
         let halts = [HaltExclusive, HaltedAtSafePoint];
-        self.acquire_access_with_mask(me, current, &halts).await;
+        access(current).acquire_with_mask(me, current, &halts).await;
         let cancelled = me.ghost("sees whether it is being inspected itself", |tx| {
             let inspected = current.flags.has(tx, HaltInspection);
             if inspected {
@@ -55,11 +57,11 @@ impl Vm {
         if !cancelled.await {
             return Retry::Done(());
         }
-        self.resume_for_inspection(me, current, target).await;
+        access(current).resume_for_inspection(me, current, target).await;
         Retry::Again
     }
 
-    async fn await_halt(&self, me: &mut Actor, target: VmThread) {
+    async fn await_halt(&self, me: &mut Actor, target: VmThread<'_>) {
         target.mutex.enter(me).await;
         self.flush_write_buffers(me).await;
         if self.must_wait_for(me, target).await {
@@ -75,8 +77,8 @@ impl Vm {
     }
 
     /// `mustWaitForVMAccessRelease`.
-    async fn must_wait_for(&self, me: &mut Actor, target: VmThread) -> bool {
-        let running: &[Flag] = match self.inspector_wait {
+    async fn must_wait_for(&self, me: &mut Actor, target: VmThread<'_>) -> bool {
+        let running: &[Flag] = match self.inspector_wait.follow(me) {
             InspectorWait::IfRunning => &[VmAccess],
             InspectorWait::ProposedIfQueued => MAY_RUN,
         };
@@ -84,8 +86,8 @@ impl Vm {
     }
 
     /// `resumeThreadForInspection`.
-    async fn resume_for_inspection(&self, me: &mut Actor, current: VmThread, target: VmThread) {
-        if self.gc_halts.checks_after_gc() {
+    pub async fn resume_thread(&self, me: &mut Actor, current: VmThread<'_>, target: VmThread<'_>) {
+        if self.gc_halts.follow(me).checks_after_gc() {
             current.flags.atomic_clear(me, &[NotAtSafePoint]).await;
         }
         me.atomic("resumes the thread", |tx| {
@@ -102,7 +104,7 @@ impl Vm {
         .fair()
         .await;
         if current.flags.test_any(me, &[HaltInspection]).await {
-            self.cycle_access(me, current).await;
+            cycle_access(me, current).await;
         }
     }
 }
