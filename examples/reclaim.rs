@@ -8,9 +8,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum, value_parser};
 use serde_json::json;
-use vmrace_sim::engine::{
-    Learning, Report, Sampling, Search, StepBound, Strategy, Verdict, check, simulate,
-};
+use vmrace_sim::engine::{Report, Sampling, Search, StepBound, Strategy, Verdict, check, simulate};
 use vmrace_sim::{Actor, Cell, Cells, Id, Model, ModelBuilder, Property, Retry, ensure, id, value};
 
 const NO_FREED_BODY: &str = "no-freed-body";
@@ -42,9 +40,6 @@ struct Arguments {
     /// The length of a simulated run
     #[arg(long, default_value = "10000", requires = "simulate")]
     steps: u64,
-    /// Run the model's code for every simulated step
-    #[arg(long, requires = "simulate")]
-    no_tables: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -224,13 +219,9 @@ fn run(model: &Model, arguments: &Arguments) -> Report {
     match arguments.simulate {
         Some(runs) => {
             let bound = StepBound::Asked(arguments.steps);
-            let learning = if arguments.no_tables { Learning::Never } else { Learning::default() };
             // Shuttle is measured with its random scheduler too.
             let strategy = Strategy::Random;
-            simulate(
-                model,
-                &Sampling { runs, strategy, bound, jobs, learning, ..Sampling::default() },
-            )
+            simulate(model, &Sampling { runs, strategy, bound, jobs, ..Sampling::default() })
         }
         None => {
             let reduction = !arguments.no_reduction;

@@ -46,6 +46,7 @@ impl Recording {
         found: &Counterexample,
     ) -> Self {
         let ending = Ending::Violation(Violation {
+            hung: Vec::new(),
             property: found.property.clone(),
             message: "replay it to learn how".to_owned(),
             evidence: Vec::new(),

@@ -2,8 +2,8 @@
 
 use super::effort::{self, Effort};
 use vmrace_sim::engine::{
-    Attempt, Breach, Choices, Counterexample, Decision, Machine, Schedule, Verdict, Watch, confirm,
-    contain,
+    Attempt, Breach, Choices, Counterexample, Decision, Machine, Referee, Schedule, Verdict,
+    confirm, contain,
 };
 use vmrace_sim::{ActorId, Model, Property};
 
@@ -31,11 +31,11 @@ impl Performance {
 /// Takes the steps of `plan` that can be taken, with their choices where those fit. Then it lets
 /// each thread in turn run for as long as it can.
 pub fn rehearse(model: &Model, plan: &[Decision], effort: &mut Effort<'_>) -> Option<Performance> {
-    let machine = Machine::new(model);
-    let mut stage = Stage { machine, watch: Watch::default(), taken: Vec::new(), attempts: 0 };
+    let referee = Referee::new(Machine::new(model));
+    let mut stage = Stage { referee, taken: Vec::new(), attempts: 0 };
     // An order that no engine has tried may make a faulty model panic.
     let end = contain(|| match stage.follow(plan).and_then(|()| stage.run_to_rest()) {
-        Ok(()) => Some((stage.machine.finish()?, true)),
+        Ok(()) => Some((stage.referee.machine.finish()?, true)),
         Err(Halt::Broken(breach)) => Some((breach, false)),
         Err(Halt::Abandoned) => None,
     });
@@ -45,8 +45,7 @@ pub fn rehearse(model: &Model, plan: &[Decision], effort: &mut Effort<'_>) -> Op
 }
 
 struct Stage {
-    machine: Machine,
-    watch: Watch,
+    referee: Referee,
     taken: Vec<Decision>,
     attempts: u64,
 }
@@ -59,10 +58,10 @@ enum Halt {
 
 impl Stage {
     fn follow(&mut self, plan: &[Decision]) -> Result<(), Halt> {
-        self.watch.start(&self.machine).map_or(Ok(()), |breach| Err(Halt::Broken(breach)))?;
+        self.referee.start().map_or(Ok(()), |breach| Err(Halt::Broken(breach)))?;
         for Decision { actor, choices } in plan {
             // A step whose choices do not fit has moved its actor on by the time that is known.
-            let choices = match self.machine.probe(*actor, Choices::Exactly(choices)) {
+            let choices = match self.referee.machine.probe(*actor, Choices::Exactly(choices)) {
                 Attempt::Blocked | Attempt::Impossible => Choices::Any,
                 _ => Choices::Exactly(choices),
             };
@@ -76,8 +75,8 @@ impl Stage {
         loop {
             let before = self.taken.len();
             let last = self.taken.last().map(|decision| decision.actor);
-            for actor in last.into_iter().chain(self.machine.model().actors()) {
-                while self.step(actor, Choices::Any)? {
+            for actor in last.into_iter().chain(self.referee.machine.model().actors()) {
+                while self.step(actor, Choices::Forced)? {
                     if self.taken.len() > most {
                         return Err(Halt::Abandoned);
                     }
@@ -92,16 +91,13 @@ impl Stage {
     /// Tells whether `actor` could step.
     fn step(&mut self, actor: ActorId, choices: Choices<'_>) -> Result<bool, Halt> {
         self.attempts += 1;
-        let failed = match self.machine.step(actor, choices) {
+        let failed = match self.referee.step(actor, choices) {
             Attempt::Taken => None,
             Attempt::Failed(breach) => Some(*breach),
             Attempt::Blocked | Attempt::Impossible => return Ok(false),
             Attempt::Exceeded(_) => return Err(Halt::Abandoned),
         };
-        self.taken.push(self.machine.decision());
-        match failed.or_else(|| self.watch.after_step(&self.machine)) {
-            Some(breach) => Err(Halt::Broken(breach)),
-            None => Ok(true),
-        }
+        self.taken.push(self.referee.machine.decision());
+        failed.map_or(Ok(true), |breach| Err(Halt::Broken(breach)))
     }
 }

@@ -5,7 +5,7 @@ use vmrace::models::catalog;
 use vmrace::scenario::{Case, Engine, Expectation, Overrides, ScenarioFile};
 use vmrace::search::{Outcome, Search, Status};
 use vmrace::sim::Model;
-use vmrace::sim::engine::{GaveUp, Learning, Sampling, Seed, Simulator, StepBound, Verdict};
+use vmrace::sim::engine::{GaveUp, Verdict};
 use walkdir::WalkDir;
 
 /// Each case with a label and its model.
@@ -80,24 +80,6 @@ fn cut_short_if_verified(case: &mut Case) {
 #[test]
 fn the_simulator_gives_every_expected_verdict() {
     survey(&on_one_core(Engine::Run), cut_short_if_verified, is_not_as_expected);
-}
-
-#[test]
-fn tables_change_no_run() {
-    let (mut steps, mut steps_by_table) = (0, 0);
-    for (label, _, model) in corpus().filter(|(_, case, _)| case.suits(Engine::Check)) {
-        let [mut direct, mut learned] = [Learning::Never, Learning::Eager].map(|learning| {
-            let bound = StepBound::Asked(100);
-            Simulator::new(&model, &Sampling { learning, bound, ..Sampling::default() })
-        });
-        for seed in (0..6).map(Seed) {
-            let run = |it: &mut Simulator| (it.run(seed), it.steps(), it.take_findings());
-            assert_eq!(run(&mut learned), run(&mut direct), "{label}, seed {seed}");
-        }
-        steps += learned.steps();
-        steps_by_table += learned.steps_by_table();
-    }
-    assert!(2 * steps_by_table > steps, "only {steps_by_table} of {steps} steps went by table");
 }
 
 #[test]

@@ -59,6 +59,10 @@ impl Budget {
 }
 
 impl Meter<'_> {
+    pub(crate) fn budget(&self) -> &Budget {
+        self.budget
+    }
+
     pub(crate) fn started(&self) -> Instant {
         self.started
     }

@@ -51,7 +51,6 @@ impl Findings {
 }
 
 /// [`Findings`] while they are being gathered, with indices in place of names.
-#[derive(PartialEq, Eq)]
 pub(super) struct Tally {
     witnesses: Vec<bool>,
     counters: Vec<u64>,
@@ -77,23 +76,11 @@ impl Tally {
     }
 
     #[inline]
-    pub fn mark(&mut self, mark: Mark) {
+    fn mark(&mut self, mark: Mark) {
         match mark {
             Mark::Reached(witness) => self.witnesses[witness.0] = true,
             Mark::Cost(counter, amount) => self.counters[counter.0] += amount,
         }
-    }
-
-    pub fn merge(&mut self, other: &Self) {
-        self.witnesses.iter_mut().zip(&other.witnesses).for_each(|(own, other)| *own |= other);
-        self.counters.iter_mut().zip(&other.counters).for_each(|(own, other)| *own += other);
-        self.rest.merge(other.rest.clone());
-    }
-
-    pub fn clear(&mut self) {
-        self.witnesses.fill(false);
-        self.counters.fill(0);
-        self.rest = Findings::default();
     }
 
     /// Leaves it empty.

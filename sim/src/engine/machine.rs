@@ -22,6 +22,10 @@ pub struct Machine {
     pub(super) tally: Tally,
     /// What the last attempt that blocked was waiting for.
     pub(crate) wait: Option<Wait>,
+    /// Makes [`Choices::Any`] stop before an optional way, as if the step were blocked.
+    pub(super) offers_optional_ways: bool,
+    /// The last attempt did so, and its choices name that way.
+    pub(super) stopped_at_optional_way: bool,
 }
 
 /// How the choices of a step are to fall.
@@ -29,6 +33,8 @@ pub struct Machine {
 pub enum Choices<'a> {
     /// Any way that does not block. With [dice](Machine::load_dice), a random one.
     Any,
+    /// Likewise, but no [optional](Tx::optional) way.
+    Forced,
     /// Exactly so.
     Exactly(&'a [u32]),
     /// So at first, and option 0 after that, whether or not that blocks.
@@ -93,6 +99,8 @@ impl Machine {
             futures: model.actors().map(|_| None).collect(),
             tally: Tally::new(model),
             wait: None,
+            offers_optional_ways: false,
+            stopped_at_optional_way: false,
         }
     }
 
@@ -121,6 +129,11 @@ impl Machine {
     /// Makes [`Choices::Any`] random.
     pub fn load_dice(&mut self, dice: Dice) {
         self.stage.borrow_mut().tx.chooser.dice = Some(dice);
+    }
+
+    /// A number below `bound`, from the loaded dice.
+    pub(super) fn roll(&mut self, bound: usize) -> usize {
+        self.stage.borrow_mut().tx.chooser.dice.as_mut().map_or(0, |dice| dice.below(bound))
     }
 
     /// Starts collecting [`Findings::steps`] and [`Findings::protections`], which slows steps down.
@@ -174,7 +187,10 @@ impl Machine {
     /// Leaves the step's writes neither committed nor rolled back, unless it blocked.
     #[inline]
     pub(crate) fn attempt(&mut self, actor: ActorId, choices: Choices<'_>) -> Attempt {
-        self.stage.borrow_mut().begin(actor, choices);
+        let is_offering = self.offers_optional_ways && matches!(choices, Choices::Any);
+        let refuses_optional = is_offering || matches!(choices, Choices::Forced);
+        self.stage.borrow_mut().begin(actor, choices, refuses_optional);
+        self.wait = None;
         loop {
             self.poll(actor);
             let stage = &mut *self.stage.borrow_mut();
@@ -199,9 +215,13 @@ impl Machine {
                     }));
                 }
             };
+            let is_refused = stage.tx.headway.is_refused;
             stage.discard();
-            if !matches!(choices, Choices::Any) || !stage.tx.chooser.advance() {
-                self.wait = Some(wait);
+            // What a thread really waits for says more than that it might wake by itself.
+            self.wait = self.wait.filter(|_| is_refused).or(Some(wait));
+            self.stopped_at_optional_way = is_offering && is_refused;
+            let tries_all = matches!(choices, Choices::Any | Choices::Forced);
+            if self.stopped_at_optional_way || !tries_all || !stage.tx.chooser.advance() {
                 return Attempt::Blocked;
             }
         }
@@ -266,7 +286,7 @@ impl Machine {
     /// The threads that must get on, and have not ended.
     pub(crate) fn unfinished(&self) -> impl Iterator<Item = Label> {
         let is_unfinished = |goal: &Goal<'_>| match *goal {
-            Goal::Actor(actor) => !self.has_ended(actor),
+            Goal::Actor(actor) => self.pending(actor).is_some_and(|step| !step.as_daemon),
             Goal::Task(task) => !self.inspect(|view| task.has_ended(view)),
         };
         self.model.goals().filter(is_unfinished).map(Goal::id)
@@ -307,10 +327,11 @@ impl Machine {
 
 impl Stage {
     #[inline]
-    fn begin(&mut self, actor: ActorId, choices: Choices<'_>) {
+    fn begin(&mut self, actor: ActorId, choices: Choices<'_>, refuses_optional: bool) {
+        self.tx.refuses_optional = refuses_optional;
         self.tx.actor = actor;
         self.tx.chooser.start(match choices {
-            Choices::Any => &[],
+            Choices::Any | Choices::Forced => &[],
             Choices::Exactly(given) | Choices::StartingWith(given) => given,
         });
         self.tx.view.reads.get_mut().clear();

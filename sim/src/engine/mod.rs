@@ -3,6 +3,7 @@
 //! They differ only in who steps next. What a step does is the [`Machine`]'s business, and a
 //! counterexample from any of them is a [`Schedule`] that [`replay()`] has confirmed.
 
+mod account;
 mod budget;
 mod checker;
 mod dice;
@@ -10,16 +11,21 @@ mod event;
 mod fault;
 mod findings;
 mod likeness;
+mod hang;
 #[cfg(feature = "loom")]
 mod loom;
 mod machine;
 mod memory_limits;
 mod readers;
+mod referee;
 mod replay;
 mod report;
+mod route;
+mod run;
 #[cfg(feature = "shuttle")]
 mod shuttle;
 mod simulator;
+mod sleepers;
 mod tables;
 mod trace;
 mod watch;
@@ -37,10 +43,10 @@ pub use likeness::run_alike;
 pub use loom::{LoomSearch, check_with_loom};
 pub use machine::{Attempt, Breach, Choices, Machine};
 pub use memory_limits::{default_memory_budget, memory_in_use};
+pub use referee::Referee;
 pub use replay::{confirm, replay, replay_in};
 pub use report::{Counterexample, Decision, GaveUp, Report, Schedule, Verdict};
 #[cfg(feature = "shuttle")]
 pub use shuttle::simulate_with_shuttle;
-pub use simulator::{Learning, Sampling, Seed, Simulator, StepBound, Strategy, simulate};
+pub use simulator::{Sampling, Seed, Simulator, StepBound, Strategy, simulate};
 pub use trace::{CellValue, Ending, Note, Source, Trace, TraceStep, Violation, Waiter};
-pub use watch::Watch;

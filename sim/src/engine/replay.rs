@@ -6,12 +6,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fault::contain;
 use super::{
-    Attempt, Breach, CellValue, Choices, Counterexample, Decision, Ending, GaveUp, Machine, Note,
-    Schedule, Seed, Trace, TraceStep, Verdict, Violation, Waiter, Watch,
+    Attempt, Breach, Budget, CellValue, Choices, Counterexample, Decision, Ending, GaveUp, Machine,
+    Note, Referee, Schedule, Seed, Trace, TraceStep, Verdict, Violation, Waiter, hang,
 };
 use crate::model::LeadsTo;
 use crate::step::{Entry, Pending};
-use crate::values::{AnyValue, Notation, Readable};
+use crate::values::{AnyValue, Label, Notation, Readable};
 use crate::{ActorId, CellId, Id, Model, Obligation, Property, readable};
 
 /// Runs `schedule`, and tells what happened in the model's words.
@@ -23,8 +23,11 @@ pub fn replay(model: &Model, schedule: &Schedule) -> Trace {
 pub fn replay_in(notation: Notation, model: &Model, schedule: &Schedule) -> Trace {
     let (mut initial, mut steps) = (Vec::new(), Vec::new());
     let run = || {
-        let mut replay = Replay::new(model, schedule, Some(&mut steps));
-        initial = replay.values(model.cells());
+        let mut replay = Replay::new(model, schedule);
+        let mut narrator = Narrator { steps: &mut steps, told: FxHashMap::default() };
+        initial = narrator.values(&replay.referee.machine, model.cells());
+        replay.referee.machine.narrate();
+        replay.narrator = Some(narrator);
         replay.run(schedule)
     };
     let ending = notation.in_scope(|| follow(model, run));
@@ -41,7 +44,7 @@ pub fn confirm(
     seed: Option<Seed>,
 ) -> Verdict {
     let property = model.property_name(property).to_owned();
-    let instead = match follow(model, || Replay::new(model, &schedule, None).run(&schedule)) {
+    let instead = match follow(model, || Replay::new(model, &schedule).run(&schedule)) {
         Ending::Violation(violation) if violation.property == property => {
             return Verdict::Violation(Counterexample { property, schedule, seed });
         }
@@ -61,9 +64,13 @@ fn follow(model: &Model, run: impl FnOnce() -> Ending) -> Ending {
 
 struct Replay<'a> {
     model: &'a Model,
-    machine: Machine,
-    watch: Watch,
-    story: Option<&'a mut Vec<TraceStep>>,
+    referee: Referee,
+    narrator: Option<Narrator<'a>>,
+}
+
+/// Writes the steps down.
+struct Narrator<'a> {
+    steps: &'a mut Vec<TraceStep>,
     /// What each cell held when the story last mentioned it.
     told: FxHashMap<CellId, AnyValue>,
 }
@@ -72,18 +79,14 @@ struct Replay<'a> {
 type Snapshot = (Vec<AnyValue>, Vec<Vec<Entry>>);
 
 impl<'a> Replay<'a> {
-    fn new(model: &'a Model, schedule: &Schedule, story: Option<&'a mut Vec<TraceStep>>) -> Self {
+    fn new(model: &'a Model, schedule: &Schedule) -> Self {
         let endless = schedule.loop_start.is_some();
-        let mut machine =
-            if endless { Machine::with_histories(model) } else { Machine::new(model) };
-        if story.is_some() {
-            machine.narrate();
-        }
-        Self { model, machine, watch: Watch::default(), story, told: FxHashMap::default() }
+        let machine = if endless { Machine::with_histories(model) } else { Machine::new(model) };
+        Self { model, referee: Referee::new(machine), narrator: None }
     }
 
     fn run(&mut self, schedule: &Schedule) -> Ending {
-        if let Some(breach) = self.watch.start(&self.machine) {
+        if let Some(breach) = self.referee.start() {
             return Ending::Violation(self.violation(breach));
         }
         let decisions = &schedule.decisions;
@@ -91,72 +94,49 @@ impl<'a> Replay<'a> {
         if let Some(ending) = decisions[..prefix].iter().find_map(|decision| self.take(decision)) {
             return ending;
         }
-        match &decisions[prefix..] {
-            [] => self.judge_last_state(),
-            round => self.go_round(round, prefix),
+        match decisions.split_at(prefix) {
+            (_, []) => self.judge_last_state(),
+            (prefix, round) => self.go_round(prefix, round),
         }
     }
 
     /// Takes one step, and returns the ending if the execution stops there.
     fn take(&mut self, decision: &Decision) -> Option<Ending> {
         let Decision { actor, choices } = decision;
-        let Some(pending) = self.machine.pending(*actor) else {
+        let Some(pending) = self.referee.machine.pending(*actor) else {
             return Some(Ending::Diverged(format!("{actor} has no step left")));
         };
-        let attempt = self.machine.step(*actor, Choices::Exactly(choices));
+        let attempt = self.referee.step_seen(*actor, Choices::Exactly(choices), |machine| {
+            self.narrator.iter_mut().for_each(|narrator| narrator.tell(machine, &pending));
+        });
         let diverged = |why: &str| {
             Some(Ending::Diverged(format!(
                 "{actor} stands at \"{}\" and {why}",
-                self.label(&pending)
+                label(self.model, &pending)
             )))
         };
-        let failed = match attempt {
+        match attempt {
             Attempt::Taken => None,
-            Attempt::Failed(breach) => Some(*breach),
-            Attempt::Blocked => return diverged("is blocked"),
-            Attempt::Impossible => return diverged("has other choices"),
-            Attempt::Exceeded(limit) => return diverged(&format!("reaches a limit: {limit}")),
-        };
-        self.tell(*actor, &pending);
-        let breach = failed.or_else(|| self.watch.after_step(&self.machine))?;
-        Some(Ending::Violation(self.violation(breach)))
-    }
-
-    fn tell(&mut self, actor: ActorId, pending: &Pending) {
-        let Some(story) = self.story.take() else {
-            return;
-        };
-        let narration = self.machine.stage.borrow_mut().tx.narration.replace(Default::default());
-        let narration = narration.unwrap_or_default();
-        let notes =
-            narration.notes.into_iter().map(|(site, text)| Note { text, source: site.into() });
-        let written = distinct(self.machine.writes().to_vec());
-        story.push(TraceStep {
-            actor,
-            text: narration.headline.unwrap_or_else(|| self.label(pending)),
-            source: pending.site.into(),
-            routine: pending.routine,
-            notes: notes.collect(),
-            reads: self.names(self.machine.reads()),
-            writes: self.values(written),
-            events: narration.events,
-        });
-        self.story = Some(story);
+            Attempt::Failed(breach) => Some(Ending::Violation(self.violation(*breach))),
+            Attempt::Blocked => diverged("is blocked"),
+            Attempt::Impossible => diverged("has other choices"),
+            Attempt::Exceeded(limit) => diverged(&format!("reaches a limit: {limit}")),
+        }
     }
 
     /// A deadlock or an unmet obligation, if the execution cannot go on.
     fn judge_last_state(&mut self) -> Ending {
         let (mut waiters, mut awaited) = (Vec::new(), Vec::new());
         for actor in self.model.actors() {
-            let Some(pending) = self.machine.pending(actor) else {
+            let Some(pending) = self.referee.machine.pending(actor) else {
                 continue;
             };
-            if self.machine.probe(actor, Choices::Any) != Attempt::Blocked {
+            if self.referee.machine.probe(actor, Choices::Forced) != Attempt::Blocked {
                 return Ending::NoViolation;
             }
-            let wait = self.machine.wait.expect("a blocked step says what it waits for");
-            if !self.model.is_daemon(actor) || wait.holder.is_some() {
-                let (step, reason) = (self.label(&pending), wait.reason.to_owned());
+            let wait = self.referee.machine.wait.expect("a blocked step says what it waits for");
+            if !(self.model.is_daemon(actor) || pending.as_daemon) || wait.holder.is_some() {
+                let (step, reason) = (label(self.model, &pending), wait.reason.to_owned());
                 waiters.push(Waiter {
                     actor,
                     step,
@@ -164,46 +144,65 @@ impl<'a> Replay<'a> {
                     holder: wait.holder,
                     source: pending.site.into(),
                 });
-                awaited.extend(self.machine.reads());
+                awaited.extend(self.referee.machine.reads());
             }
         }
-        let Some(mut breach) = self.machine.finish() else {
+        let Some(mut breach) = self.referee.machine.finish() else {
             return Ending::NoViolation;
         };
         breach.evidence.extend(awaited);
         Ending::Violation(Violation {
             cycle: wait_cycle(&waiters),
+            hung: self.thread_names(self.referee.machine.unfinished()),
             waiters,
             ..self.violation(breach)
         })
     }
 
-    /// A violation if `round` ends where it began, with one obligation pending all the way.
-    fn go_round(&mut self, round: &[Decision], loop_start: usize) -> Ending {
+    /// A violation if `round` ends where it began, with one obligation pending all the way
+    /// or a thread that hangs.
+    fn go_round(&mut self, prefix: &[Decision], round: &[Decision]) -> Ending {
         let before = self.snapshot();
         let mut owed: Vec<&LeadsTo> = self.model.leads_tos().collect();
         for decision in round {
             if let Some(ending) = self.take(decision) {
                 return ending;
             }
-            owed.retain(|owed| self.machine.inspect(&owed.obligation) == Obligation::Pending);
+            owed.retain(|owed| {
+                self.referee.machine.inspect(&owed.obligation) == Obligation::Pending
+            });
         }
         if self.snapshot() != before {
             return Ending::Diverged(
                 "the loop does not end in the state in which it began".to_owned(),
             );
         }
-        let Some(owed) = owed.first() else {
-            return Ending::NoViolation;
+        let hung = match hang::stuck(self.model, prefix, &Budget::default().start()) {
+            Ok(stuck) => self.thread_names(stuck.into_iter()),
+            Err(_) if !owed.is_empty() => Vec::new(),
+            Err(reason) => return Ending::Diverged(reason.to_string()),
         };
-        self.machine.inspect(&owed.obligation);
-        let (message, evidence) = (owed.failure.clone(), self.machine.reads());
-        let violation = self.violation(Breach { property: owed.property, message, evidence });
-        Ending::Violation(Violation { loop_start: Some(loop_start), ..violation })
+        let (property, message, evidence) = match owed.first() {
+            Some(owed) => {
+                self.referee.machine.inspect(&owed.obligation);
+                (owed.property, owed.failure.clone(), self.referee.machine.reads())
+            }
+            None if hung.is_empty() => return Ending::NoViolation,
+            None => {
+                let message = format!("{} can never get on, whoever steps", hung.join(" and "));
+                (Property::DEADLOCK, message, Vec::new())
+            }
+        };
+        let violation = self.violation(Breach { property, message, evidence });
+        Ending::Violation(Violation { loop_start: Some(prefix.len()), hung, ..violation })
+    }
+
+    fn thread_names(&self, threads: impl Iterator<Item = Label>) -> Vec<String> {
+        threads.map(|thread| self.model.names.get(thread).unwrap_or_default().to_owned()).collect()
     }
 
     fn snapshot(&self) -> Snapshot {
-        let stage = self.machine.stage.borrow();
+        let stage = self.referee.machine.stage.borrow();
         let cells = self.model.cells().map(|cell| stage.tx.get_any(cell)).collect();
         (cells, stage.histories.iter().map(|history| history.entries.clone()).collect())
     }
@@ -212,36 +211,58 @@ impl<'a> Replay<'a> {
         Violation {
             property: self.model.property_name(breach.property).to_owned(),
             message: breach.message,
-            evidence: self.names(breach.evidence),
+            evidence: names(self.model, breach.evidence),
             waiters: Vec::new(),
             cycle: Vec::new(),
+            hung: Vec::new(),
             loop_start: None,
         }
     }
+}
 
-    fn label(&self, step: &Pending) -> String {
-        match step.subject {
-            Some(cell) => format!("{} {}", step.label, self.model.cell_name(cell)),
-            None => step.label.to_owned(),
-        }
+impl Narrator<'_> {
+    /// Adds the step that `machine` has just taken.
+    fn tell(&mut self, machine: &Machine, pending: &Pending) {
+        let narration = machine.stage.borrow_mut().tx.narration.replace(Default::default());
+        let narration = narration.unwrap_or_default();
+        let notes =
+            narration.notes.into_iter().map(|(site, text)| Note { text, source: site.into() });
+        let writes = self.values(machine, distinct(machine.writes().to_vec()));
+        self.steps.push(TraceStep {
+            actor: machine.tx().actor(),
+            text: narration.headline.unwrap_or_else(|| label(machine.model(), pending)),
+            source: pending.site.into(),
+            routine: pending.routine,
+            notes: notes.collect(),
+            reads: names(machine.model(), machine.reads()),
+            writes,
+            events: narration.events,
+        });
     }
 
-    fn names(&self, cells: Vec<CellId>) -> Vec<String> {
-        distinct(cells).map(|cell| self.model.cell_name(cell)).collect()
-    }
-
-    fn values(&mut self, cells: impl Iterator<Item = CellId>) -> Vec<CellValue> {
+    fn values(&mut self, machine: &Machine, cells: impl Iterator<Item = CellId>) -> Vec<CellValue> {
         let tell = |cell| {
-            let new = self.machine.tx().get_any(cell);
+            let new = machine.tx().get_any(cell);
             let old = self.told.insert(cell, new.clone()).filter(|old| *old != new);
             CellValue {
-                cell: self.model.cell_name(cell),
+                cell: machine.model().cell_name(cell),
                 value: readable(&new).to_string(),
                 change: old.map(|old| new.change_from(&old)),
             }
         };
         cells.map(tell).collect()
     }
+}
+
+fn label(model: &Model, step: &Pending) -> String {
+    match step.subject {
+        Some(cell) => format!("{} {}", step.label, model.cell_name(cell)),
+        None => step.label.to_owned(),
+    }
+}
+
+fn names(model: &Model, cells: Vec<CellId>) -> Vec<String> {
+    distinct(cells).map(|cell| model.cell_name(cell)).collect()
 }
 
 /// Each cell at its first mention.

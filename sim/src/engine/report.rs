@@ -68,6 +68,9 @@ pub enum GaveUp {
     /// An execution was still going after this many steps.
     #[error("a run was still going after {0} steps")]
     Steps(u64),
+    /// A run was cut off after this many steps, and it is not known whether a thread hangs there.
+    #[error("a run was cut off after {0} steps with a thread that did not get on, and may hang")]
+    Stalled(u64),
     /// The user interrupted it.
     #[error("it was interrupted")]
     Interrupted,

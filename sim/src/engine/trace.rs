@@ -117,6 +117,9 @@ pub struct Violation {
     /// Actors that each wait for the next, and the last for the first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cycle: Vec<ActorId>,
+    /// The threads that can never again reach their end, or the next round of their `forever`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hung: Vec<String>,
     /// For an endless execution: the steps from this index on repeat for ever.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub loop_start: Option<usize>,

@@ -7,7 +7,7 @@ use super::{Breach, Machine};
 
 /// The invariants of one execution, indexed by the cells that they have read.
 #[derive(Default)]
-pub struct Watch {
+pub(super) struct Watch {
     /// For each cell, the invariants that have ever read it. Too many only cost an evaluation.
     readers: Readers,
     due: Vec<Place>,

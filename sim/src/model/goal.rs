@@ -68,9 +68,12 @@ impl Model {
     /// None unless hangs are checked.
     pub(crate) fn goals(&self) -> impl Iterator<Item = Goal<'_>> {
         let actors = self.actors().filter(|&actor| !self.is_daemon(actor)).map(Goal::Actor);
-        let tasks = (self.parts.tasks.iter()).flat_map(|of| {
-            (0..of.ids.len()).map(move |position| Goal::Task(Task { of, position }))
-        });
-        actors.chain(tasks).filter(|_| self.checks(Property::DEADLOCK))
+        actors.filter(|_| self.checks(Property::DEADLOCK)).chain(self.tasks().map(Goal::Task))
+    }
+
+    /// Likewise.
+    pub(crate) fn tasks(&self) -> impl Iterator<Item = Task<'_>> {
+        let checked = self.parts.tasks.iter().filter(|_| self.checks(Property::DEADLOCK));
+        checked.flat_map(|of| (0..of.ids.len()).map(move |position| Task { of, position }))
     }
 }

@@ -144,12 +144,6 @@ impl Model {
         self.checked[property.0]
     }
 
-    /// Whether a state in which no actor can step breaks [`DEADLOCK`].
-    pub(crate) fn is_deadlock(&self, has_ended: impl Fn(ActorId) -> bool) -> bool {
-        self.checks(Property::DEADLOCK)
-            && self.actors().any(|actor| !has_ended(actor) && !self.is_daemon(actor))
-    }
-
     pub(crate) fn property_name(&self, property: Property) -> &str {
         &self.parts.properties[property.0]
     }

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use crate::View;
 
-/// The property that every model has: some actor can step until all but the daemons have ended.
+/// The property that every model has: each thread that is not a daemon always has a way on to its
+/// end, or to the next round of its `forever`.
 pub const DEADLOCK: &str = "deadlock";
 
 /// A named claim. Invariants, assertions and leads-to obligations each belong to one.

@@ -23,6 +23,8 @@ pub type Steps<'a, T = ()> = Pin<Box<dyn Future<Output = T> + 'a>>;
 pub struct Actor {
     pub(super) id: ActorId,
     pub(super) stage: Rc<RefCell<Stage>>,
+    /// It is inside [`as_daemon`](Self::as_daemon).
+    pub(super) is_daemon: bool,
 }
 
 /// What the actors' futures and the engine that polls them hand to each other.
@@ -53,6 +55,8 @@ pub(crate) struct Pending {
     pub fair: bool,
     /// It locks, unlocks or flushes.
     pub routine: bool,
+    /// Its actor may stand there for ever.
+    pub as_daemon: bool,
 }
 
 /// One atomic step, which happens when it is awaited and the engine picks its actor.
@@ -66,7 +70,7 @@ pub struct Step<'a, F> {
 
 impl Actor {
     pub(crate) fn new(id: ActorId, stage: &Rc<RefCell<Stage>>) -> Self {
-        Self { id, stage: Rc::clone(stage) }
+        Self { id, stage: Rc::clone(stage), is_daemon: false }
     }
 
     /// The right to go on as this actor once its body, which has taken `self`, has ended.
@@ -102,6 +106,7 @@ impl Actor {
             fencing: Fencing::FULL,
             fair: false,
             routine: false,
+            as_daemon: self.is_daemon,
         };
         Step { me: self, pending, body, arrived: false }
     }
@@ -259,11 +264,12 @@ impl Stage {
     /// Not generic, so that a model's many steps share one copy of it.
     #[inline]
     fn run(&mut self, step: &Pending, body: Body<'_>) {
-        self.result = Some(if self.tx.model.parts.rules.in_force {
+        let result = if self.tx.model.parts.rules.in_force {
             govern(&mut self.tx, step, body)
         } else {
             self.tx.take_step(step.fencing, body)
-        });
+        };
+        self.result = Some(self.tx.admit(result));
     }
 }
 

@@ -106,7 +106,7 @@ impl Actor {
     pub fn forever(&mut self, round: impl AsyncFn(&mut Actor) + Sync) -> impl Future<Output = ()> {
         self.repeat((), async move |me, ()| {
             round(me).await;
-            me.stage.borrow_mut().tx.progress(me.id);
+            me.progress(me.id);
             Flow::Continue(())
         })
     }

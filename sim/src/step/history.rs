@@ -25,6 +25,10 @@ pub(crate) struct History {
     pub entries: Vec<Entry>,
     /// How many entries the future has been through.
     lived: usize,
+    /// What the last step answered, even if that is forgotten by now.
+    pub last_answer: Option<AnyValue>,
+    /// Whether anything has been forgotten since that step.
+    pub has_forgotten: bool,
 }
 
 const NOT_DETERMINISTIC: &str =
@@ -32,7 +36,7 @@ const NOT_DETERMINISTIC: &str =
 
 impl History {
     pub fn to_relive(entries: Vec<Entry>) -> Self {
-        Self { entries, lived: 0 }
+        Self { entries, ..Self::default() }
     }
 
     pub fn is_relived(&self) -> bool {
@@ -63,6 +67,9 @@ impl History {
             "{site}: an actor remembers more than {LONGEST} answers; write the loop around this \
              step with `retry`, `repeat` or `forever`, which forget each round"
         );
+        if let Entry::Answer(answer) = &entry {
+            (self.last_answer, self.has_forgotten) = (Some(answer.clone()), false);
+        }
         self.entries.push(entry);
         self.lived += 1;
     }
@@ -73,7 +80,7 @@ impl History {
             diverged(site);
         }
         self.entries.truncate(position);
-        self.lived = position;
+        (self.lived, self.has_forgotten) = (position, true);
         self.record(entry, site);
     }
 }

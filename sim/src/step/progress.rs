@@ -1,7 +1,8 @@
-//! What a step tells the search for hangs.
+//! What a step tells the searches for hangs and for starvation.
 
-use crate::values::Label;
-use crate::{Id, Tx};
+use super::Cause;
+use crate::values::{AnyValue, Label};
+use crate::{Actor, Id, StepResult, Stop, Tx, Value};
 
 /// What one way through a step means for whether threads get on.
 #[derive(Clone, Default, PartialEq, Eq, Debug)]
@@ -10,13 +11,34 @@ pub(crate) struct Headway {
     pub optional: bool,
     /// The actors and tasks that have finished a round of their `forever`.
     pub rounds: Vec<Label>,
+    /// The keys under which it is strongly fair.
+    pub fair: Vec<AnyValue>,
+    /// It would have been taken, but that it is optional.
+    pub is_refused: bool,
 }
 
 impl Headway {
     #[inline]
     pub fn clear(&mut self) {
-        self.optional = false;
+        (self.optional, self.is_refused) = (false, false);
+        self.fair.clear();
         self.rounds.clear();
+    }
+}
+
+impl Actor {
+    /// Like [`Tx::progress`], for the step that the actor has just taken.
+    #[inline]
+    pub fn progress(&mut self, task: impl Id) {
+        self.stage.borrow_mut().tx.progress(task);
+    }
+
+    /// Runs `body`, in which the actor may stay for ever without that being a hang.
+    pub async fn as_daemon<R>(&mut self, body: impl AsyncFnOnce(&mut Self) -> R) -> R {
+        let outside = std::mem::replace(&mut self.is_daemon, true);
+        let result = body(self).await;
+        self.is_daemon = outside;
+        result
     }
 }
 
@@ -35,5 +57,27 @@ impl Tx {
     #[inline]
     pub fn progress(&mut self, task: impl Id) {
         self.headway.rounds.push(Label::of(task));
+    }
+
+    /// Makes this way through the step strongly fair under `key`, whichever actor takes it: if some
+    /// way with that key is possible again and again, one is taken again and again.
+    #[inline]
+    pub fn fair_way(&mut self, key: impl Value) {
+        if self.model.leads_tos().next().is_some() {
+            self.headway.fair.push(AnyValue::new(key));
+        }
+    }
+
+    /// Blocks an optional way that the engine does not want.
+    #[inline]
+    pub(super) fn admit(&mut self, result: StepResult) -> StepResult {
+        self.headway.is_refused = self.headway.optional
+            && self.refuses_optional
+            && !matches!(result, Err(Stop(Cause::Blocked(_))));
+        if self.headway.is_refused {
+            self.block("something that need never happen")
+        } else {
+            result
+        }
     }
 }

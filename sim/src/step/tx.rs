@@ -65,6 +65,8 @@ pub struct Tx {
     dirty: Vec<u32>,
     pub(crate) marks: Vec<Mark>,
     pub(crate) headway: super::Headway,
+    /// An optional way blocks.
+    pub(crate) refuses_optional: bool,
     /// Collected only when present.
     pub(crate) protections: Option<Vec<Protection>>,
     /// Collected only when present.
@@ -231,6 +233,7 @@ impl Tx {
             dirty: Vec::new(),
             marks: Vec::new(),
             headway: Default::default(),
+            refuses_optional: false,
             protections: None,
             narration: None,
         }

@@ -65,7 +65,9 @@ fn a_step_bound_is_a_pass_only_if_it_was_asked_for() {
         let sample = |bound| engine(&endless_counters(), &Sampling { bound, ..runs(4) });
         assert_eq!(sample(StepBound::Budget(50)).verdict, Verdict::Incomplete(GaveUp::Steps(50)));
         let asked = sample(StepBound::Asked(50));
-        assert_eq!((asked.verdict, asked.steps), (Verdict::NoViolation, Some(200)));
+        assert_eq!(asked.verdict, Verdict::NoViolation);
+        // A run in which one thread was starved goes on until that has had a round.
+        assert!(asked.steps.is_some_and(|steps| (200..220).contains(&steps)), "{asked:?}");
     }
 }
 
@@ -126,4 +128,49 @@ fn a_model_without_actors_passes_with_one_outcome() {
         assert!(matches!(report.verdict, Verdict::Verified | Verdict::NoViolation));
         assert_eq!(Vec::from_iter(report.findings.outcomes), ["0"]);
     }
+}
+
+#[test]
+fn large_values_count_against_the_memory_budget() {
+    let mut model = ModelBuilder::new();
+    let log = model.cell("log", vec![0_u8; 10_000]);
+    for place in 0..3 {
+        model.actor(format!("counter-{place}"), async move |me| {
+            let count = |log: &mut Vec<u8>| log[place] = log[place].wrapping_add(1);
+            me.forever(async |me| me.atomic("counts", |tx| Ok(tx.modify(log, count))).await).await;
+        });
+    }
+    // Each state has a value of its own, so 400 of them would take twice the budget.
+    let budget = Budget { memory: Some(2_000_000), states: Some(400), ..Budget::default() };
+    assert_eq!(checker(&model.build(), &budget), Verdict::Incomplete(GaveUp::Memory));
+}
+
+#[test]
+fn one_step_with_endless_choices_keeps_to_the_budget() {
+    let mut model = ModelBuilder::new();
+    model.actor("picker", async |me| {
+        me.atomic("picks a subset", |tx| Ok((0..60).filter(|_| tx.maybe()).count())).await;
+    });
+    let model = model.build();
+    let memory = Budget { memory: Some(1_000_000), ..Budget::default() };
+    assert_eq!(checker(&model, &memory), Verdict::Incomplete(GaveUp::Memory));
+    let time = Budget { time: Some(Duration::from_millis(20)), ..Budget::default() };
+    assert_eq!(checker(&model, &time), Verdict::Incomplete(GaveUp::Time));
+    assert!(matches!(loom(&model, &Budget::default()), Verdict::Incomplete(GaveUp::Limit(_))));
+}
+
+#[test]
+fn a_violation_that_the_scout_has_met_outlasts_the_budget() {
+    let mut model = ModelBuilder::new();
+    let (count, small) = (model.cell("count", 0_u8), model.property("small"));
+    for name in ["a", "b", "c"] {
+        model.actor(name, async move |me| {
+            me.forever(async |me| _ = count.update(me, |count| count.wrapping_add(1)).await).await;
+        });
+    }
+    model.invariant(small, move |view| {
+        (view.get(count) < 100).then_some(()).ok_or_else(String::new)
+    });
+    let verdict = checker(&model.build(), &Budget { states: Some(10), ..Budget::default() });
+    assert_eq!(verdict.broken_property(), Some("small"));
 }

@@ -6,8 +6,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
-use vmrace_sim::engine::{Learning, Sampling, Verdict, simulate};
-use vmrace_sim::{Actor, Cell, Flow, Model, ModelBuilder};
+use vmrace_sim::engine::{Verdict, simulate};
+use vmrace_sim::{Actor, Cell, Flow, Model, ModelBuilder, Property, Tx, ensure};
 
 use crate::support::{CHECKER, UNREDUCED, fault, runs};
 
@@ -70,10 +70,48 @@ fn an_atomic_that_counts_the_rounds_of_a_loop_is_caught() {
 }
 
 #[test]
-fn hidden_state_that_misleads_the_simulators_tables_is_caught() {
-    let model = answer_carried_out_of_a_call();
-    let verdict = simulate(&model, &Sampling { learning: Learning::Eager, ..runs(2_000) }).verdict;
-    assert!(is_caught(&verdict), "{verdict:?}");
+fn an_atomic_that_only_one_order_of_many_sets_is_caught() {
+    assert_caught(|| {
+        let mut model = ModelBuilder::new();
+        let (cell, property) = (model.cell("cell", 0_u8), model.property("never-nine"));
+        model.actor("writer", async move |me| {
+            for value in 1..=9 {
+                cell.store(me, value).await;
+            }
+        });
+        model.actor("reader", async move |me| {
+            let seen = AtomicU8::new(0);
+            me.call(async |me| seen.store(cell.load(me).await, Relaxed)).await;
+            claim_other_than_nine(me, property, seen.load(Relaxed)).await;
+        });
+        model.build()
+    });
+}
+
+#[test]
+fn an_atomic_behind_many_coins_is_caught_by_the_checker_and_the_simulator() {
+    let mut model = ModelBuilder::new();
+    let property = model.property("never-nine");
+    model.actor("gambler", async move |me| {
+        let heads = AtomicU8::new(0);
+        me.call(async |me| {
+            let toss = |tx: &mut Tx| Ok((0..9).take_while(|_| tx.maybe()).count() as u8);
+            heads.store(me.ghost("tosses", toss).await, Relaxed);
+        })
+        .await;
+        claim_other_than_nine(me, property, heads.load(Relaxed)).await;
+    });
+    let model = model.build();
+    assert_caught(|| model.clone());
+    assert_eq!(simulate(&model, &runs(5_000)).verdict.broken_property(), Some("never-nine"));
+}
+
+async fn claim_other_than_nine(me: &mut Actor, property: Property, value: u8) {
+    me.ghost("checks", |tx| {
+        ensure!(tx, property, value != 9, "it is nine");
+        Ok(())
+    })
+    .await;
 }
 
 #[test]

@@ -1,7 +1,7 @@
-//! A false declaration of symmetry that shows only deep in a search, where few states are compared.
+//! False declarations of symmetry that show only deep in a search, or in one thread of many.
 
-use vmrace_sim::engine::{Search, check};
-use vmrace_sim::{Cell, Cells, Id, Member, Model, ModelBuilder, Property, ensure, id};
+use vmrace_sim::engine::{Search, Verdict, check};
+use vmrace_sim::{Actor, Cell, Cells, Id, Member, Model, ModelBuilder, Property, ensure, id};
 
 id!(Worker);
 
@@ -87,4 +87,69 @@ fn a_bias_that_shows_late_is_found_whichever_worker_it_concerns() {
         }
     }
     assert!(missed.is_empty(), "{missed:?}");
+}
+
+/// One of `workers` claims a job. When `special` has it and the clock shows `at`, it fails.
+fn one_is_special(workers: usize, special: usize, at: u8) -> Model {
+    let mut model = ModelBuilder::new();
+    let (owner, clock) = (model.cell("owner", None), model.cell("clock", 0_u8));
+    let alike = model.property("alike");
+    let members = Vec::from_iter((0..workers).map(|worker| {
+        Member::of(model.daemon(format!("worker-{worker}"), async move |me| {
+            me.atomic("claims", |tx| {
+                tx.require(tx.get(owner).is_none(), "the job")?;
+                tx.set(owner, Some(tx.actor()));
+                Ok(())
+            })
+            .await;
+            me.atomic("works", |tx| {
+                ensure!(tx, alike, worker != special || tx.get(clock) != at, "it is special");
+                tx.set(owner, None);
+                Ok(())
+            })
+            .await;
+        }))
+    }));
+    model.daemon("clock", async move |me| {
+        for time in 1..=at {
+            clock.store(me, time).await;
+        }
+    });
+    model.symmetric(members);
+    model.build()
+}
+
+#[test]
+fn one_special_thread_among_many_is_found_wherever_it_stands() {
+    for (workers, at) in [(9, 0), (16, 0), (6, 9)] {
+        for special in 0..workers {
+            let verdict = check(&one_is_special(workers, special, at), &Search::default()).verdict;
+            assert_eq!(verdict.broken_property(), Some("alike"), "{special} of {workers}");
+        }
+    }
+}
+
+#[test]
+fn the_verdict_says_whether_any_of_the_symmetry_was_only_sampled() {
+    let remarks = |has_census: bool| {
+        let mut model = ModelBuilder::new();
+        (0..8).for_each(|worker| _ = model.id::<Worker>(format!("worker-{worker}")));
+        let done = model.cells("done", |_: Worker| false);
+        let members = Vec::from_iter(done.ids().map(|worker| {
+            let finish = async move |me: &mut Actor| done.at(worker).store(me, true).await;
+            Member::of(model.actor(format!("actor-{}", worker.index()), finish)).and(worker)
+        }));
+        model.symmetric(members);
+        if has_census {
+            model.actor("census", async move |me| {
+                me.atomic("counts", |tx| Ok(done.ids().filter(|&it| tx.get(done.at(it))).count()))
+                    .await;
+            });
+        }
+        let report = check(&model.build(), &Search::default());
+        assert_eq!(report.verdict, Verdict::Verified);
+        report.remarks
+    };
+    assert_eq!(remarks(false), [""; 0]);
+    assert!(matches!(&remarks(true)[..], [remark] if remark.contains("sampled, not proved")));
 }

@@ -79,7 +79,7 @@ fn two_phase_commit(managers: usize) -> Model {
         members.push(Member::of(actor).and(manager));
     }
     model.symmetric(members);
-    model.actor("coordinator", async move |me| {
+    model.daemon("coordinator", async move |me| {
         me.forever(async |me| me.atomic("acts", |tx| protocol.coordinator_acts(tx)).await).await;
     });
     let consistent = model.property("consistent");

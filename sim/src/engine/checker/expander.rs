@@ -1,13 +1,14 @@
 //! From one stored state to its successors.
 
+use super::Halt;
 use super::reduction::{Footprint, StepKind, Visible};
-use super::symmetry::Group;
-use crate::engine::GaveUp;
-use crate::engine::tables::Tables;
+use super::symmetry::{Arranger, Subject};
+use super::worker::Space;
 use crate::engine::tables::dictionary::Code;
 use crate::engine::tables::layout::State;
 use crate::engine::tables::learner::End;
-use crate::engine::tables::trees::{LeafId, mask_of};
+use crate::engine::tables::trees::{CellMask, LeafId, Root, mask_of};
+use crate::engine::tables::{Claim, Tables};
 use crate::{ActorId, Id, Property};
 
 /// A transition ends after this many steps, so that a hidden loop cannot go on for ever.
@@ -22,12 +23,16 @@ pub enum Flaw {
     State(Property),
     /// In a step from it.
     Step(Property),
+    /// A thread hangs there, though some actor can step.
+    Hang,
 }
 
 impl Flaw {
     pub fn property(self) -> Property {
-        let (Self::State(property) | Self::Step(property)) = self;
-        property
+        match self {
+            Self::State(property) | Self::Step(property) => property,
+            Self::Hang => Property::DEADLOCK,
+        }
     }
 }
 
@@ -36,7 +41,7 @@ impl Flaw {
 pub struct Expansion {
     pub flaw: Option<Flaw>,
     pub exceeded: Option<&'static str>,
-    /// No actor can step.
+    /// No actor can step, but by an optional way.
     pub is_final: bool,
     /// A successor was dropped, because one of its codes does not fit the layout.
     pub overflowed: bool,
@@ -44,9 +49,11 @@ pub struct Expansion {
 
 pub struct Expander<'a> {
     pub tables: Tables<'a>,
-    group: Option<&'a Group>,
-    /// `None` without reduction.
-    visible: Option<&'a Visible>,
+    /// `None` without symmetry.
+    pub arranger: Option<Arranger<'a>>,
+    space: Space<'a>,
+    /// The places of the last expansion's successors that an optional way leads to.
+    optional: Vec<usize>,
     /// Whether each actor's step is hidden in each local state, as far as that has been asked.
     hidden: Vec<Vec<Option<bool>>>,
     /// The kinds of hidden step that must become visible.
@@ -63,15 +70,17 @@ pub struct Expander<'a> {
 struct Extent {
     steps: u32,
     branches: usize,
+    optional: bool,
 }
 
 impl<'a> Expander<'a> {
-    pub fn new(tables: Tables<'a>, group: Option<&'a Group>, visible: Option<&'a Visible>) -> Self {
+    pub fn new(tables: Tables<'a>, arranger: Option<Arranger<'a>>, space: Space<'a>) -> Self {
         let actors = tables.dictionary.model.actors().len();
         Self {
             tables,
-            group,
-            visible,
+            arranger,
+            space,
+            optional: Vec::new(),
             hidden: vec![Vec::new(); actors],
             conflicts: Visible::default(),
             expansion: Expansion::default(),
@@ -80,32 +89,124 @@ impl<'a> Expander<'a> {
         }
     }
 
-    /// Pushes the state after each transition from `state`. One that breaks an invariant has none.
+    /// Pushes the state after each transition from `state`, in its best arrangement.
     #[inline]
     pub fn expand<S: State>(
         &mut self,
         state: &S,
         successors: &mut Vec<S>,
-    ) -> Result<Expansion, GaveUp> {
-        self.expansion = Expansion::default();
-        self.tables.novelties.clear();
-        let watched = match self.tables.check_invariants(state.as_ref())? {
-            Ok(reads) => Footprint { reads, writes: 0 },
-            Err(property) => {
-                return Ok(Expansion { flaw: Some(Flaw::State(property)), ..self.expansion });
+    ) -> Result<Expansion, Halt> {
+        self.expand_in_place(state, successors)?;
+        if let Some(arranger) = self.arranger.as_mut().filter(|_| !self.expansion.overflowed) {
+            for successor in successors {
+                match arranger.arranged(&mut self.tables, successor.clone())? {
+                    Some(arranged) => *successor = arranged,
+                    None => self.expansion.overflowed = true,
+                }
             }
-        };
-        let mut enabled = false;
-        for actor in 0..self.footprints.len() {
-            self.footprints[actor] = Default::default();
-            enabled |= self.transition(state, ActorId::new(actor), successors)?;
-        }
-        if !enabled {
-            self.judge_final(state.as_ref())?;
-        } else if self.visible.is_some() {
-            self.find_conflicts(state, watched)?;
         }
         Ok(self.expansion)
+    }
+
+    /// Likewise, but leaves the threads where they are. A state that breaks an invariant has none.
+    #[inline]
+    pub fn expand_in_place<S: State>(
+        &mut self,
+        state: &S,
+        successors: &mut Vec<S>,
+    ) -> Result<Expansion, Halt> {
+        self.expansion = Expansion::default();
+        self.optional.clear();
+        let (mut reads, settled) = match self.tables.check_invariants(state.as_ref())? {
+            Ok(held) => held,
+            Err(property) => {
+                self.note_flaw(Flaw::State(property));
+                return Ok(self.expansion);
+            }
+        };
+        if self.arranger.is_some() && !settled {
+            reads |=
+                self.prove_claims(state.as_ref(), self.tables.invariants(), Claim::Invariant)?;
+        }
+        let mut is_final = true;
+        for actor in 0..self.footprints.len() {
+            self.footprints[actor] = Default::default();
+            is_final &= !self.transition(state, ActorId::new(actor), successors)?;
+        }
+        if is_final {
+            self.judge_final(state.as_ref())?;
+        }
+        if self.space.visible.is_some() {
+            self.find_conflicts(state, Footprint { reads, writes: 0 })?;
+        }
+        Ok(self.expansion)
+    }
+
+    /// Those of the last expansion's `successors` that no optional way leads to.
+    #[inline]
+    pub fn forced<'s, S>(&self, successors: &'s [S]) -> impl Iterator<Item = &'s S> {
+        let places = successors.iter().enumerate();
+        places.filter(|(place, _)| !self.optional.contains(place)).map(|(_, state)| state)
+    }
+
+    /// Adds the outcome of a final state, in each arrangement. `None` if one does not fit.
+    pub fn observe<S: State>(&mut self, state: &S) -> Result<Option<()>, Halt> {
+        let Self { tables, arranger, .. } = self;
+        if tables.dictionary.model.parts.observer.is_none() {
+            return Ok(Some(()));
+        }
+        tables.observe(state.as_ref())?;
+        let Some(arranger) = arranger else { return Ok(Some(())) };
+        for &permutation in &arranger.group.listed {
+            let Some(twin) = arranger.permuted(tables, state, permutation)? else {
+                return Ok(None);
+            };
+            tables.observe(twin.as_ref())?;
+        }
+        Ok(Some(()))
+    }
+
+    /// Runs `work` on `state` in the roomy layout, which any code fits.
+    pub fn roomily<R>(
+        &mut self,
+        state: &[u64],
+        work: impl FnOnce(&mut Tables<'a>, Option<&mut Arranger<'a>>, &Vec<u64>) -> R,
+    ) -> R {
+        let Space { layout, roomy, .. } = self.space;
+        self.tables.layout = roomy;
+        let result =
+            work(&mut self.tables, self.arranger.as_mut(), &roomy.state_of(layout.codes(state)));
+        self.tables.layout = layout;
+        result
+    }
+
+    /// Makes sure of the symmetry of the first `count` claims of a kind, and answers the cells that
+    /// this depends on.
+    #[inline(never)]
+    fn prove_claims(
+        &mut self,
+        state: &[u64],
+        count: usize,
+        kind: fn(usize) -> Claim,
+    ) -> Result<CellMask, Halt> {
+        let mut reads = 0;
+        for claim in (0..count).map(kind) {
+            let leaf = self.tables.judge(state, claim)?;
+            if !self.tables.known.trees.leaf(leaf).settled {
+                reads |= self.prove(state, Subject::Claim(claim), self.tables.claim_root(claim))?;
+            }
+        }
+        Ok(reads)
+    }
+
+    #[inline(never)]
+    fn prove(&mut self, state: &[u64], subject: Subject, root: Root) -> Result<CellMask, Halt> {
+        if let Some(reads) = self.tables.proof(root, state) {
+            return Ok(reads);
+        }
+        self.roomily(state, |tables, arranger, state| {
+            arranger.map_or(Ok(0), |arranger| arranger.prove(tables, subject, state))
+        })
     }
 
     #[inline]
@@ -114,12 +215,13 @@ impl<'a> Expander<'a> {
         state: &S,
         actor: ActorId,
         successors: &mut Vec<S>,
-    ) -> Result<bool, GaveUp> {
+    ) -> Result<bool, Halt> {
         let local = self.tables.local_of(state.as_ref(), actor);
-        self.advance(state, actor, local, Extent { steps: 1, branches: 1 }, successors)
+        let extent = Extent { steps: 1, branches: 1, optional: false };
+        self.advance(state, actor, local, extent, successors)
     }
 
-    /// Follows each way through one step, and tells whether there was any.
+    /// Follows each way through one step, and tells whether there was any that is not optional.
     fn advance<S: State>(
         &mut self,
         state: &S,
@@ -127,44 +229,66 @@ impl<'a> Expander<'a> {
         local: Code,
         extent: Extent,
         successors: &mut Vec<S>,
-    ) -> Result<bool, GaveUp> {
+    ) -> Result<bool, Halt> {
         let start = self.tables.leaves.len();
         self.tables.push_step(state.as_ref(), actor, local)?;
         let end = self.tables.leaves.len();
-        let onward = Extent { steps: extent.steps + 1, branches: extent.branches * (end - start) };
+        let proof_reads = self.prove_step(state.as_ref(), actor, local, start)?;
+        let (steps, branches) = (extent.steps + 1, extent.branches * (end - start));
         let hidden = self.is_hidden(actor, local)
-            && onward.steps <= LONGEST_TRANSITION
-            && onward.branches <= MOST_BRANCHES;
-        let mut enabled = false;
+            && steps <= LONGEST_TRANSITION
+            && branches <= MOST_BRANCHES;
+        let mut is_forced = false;
         for position in start..end {
-            let mut next = state.clone();
-            let (end, footprint) = self.apply(&mut next, actor, self.tables.leaves[position]);
+            let (mut next, leaf) = (state.clone(), self.tables.leaves[position]);
+            let (end, mut footprint) = self.apply(&mut next, actor, leaf);
+            footprint.reads |= proof_reads;
             self.footprints[actor.index()].0 |= footprint;
-            enabled |= end != End::Blocked;
+            let optional = self.tables.known.trees.leaf(leaf).optional;
+            is_forced |= end != End::Blocked && !optional;
+            let onward = Extent { steps, branches, optional: optional || extent.optional };
             match end {
                 End::Taken(_) if self.expansion.overflowed => {}
-                End::Taken(next_local) if hidden => {
-                    if self.is_to_blame(actor, local, footprint) {
-                        continue;
+                End::Taken(_) if hidden && self.is_to_blame(actor, local, footprint) => {}
+                // If the next step need not happen, the state before it may be part of a deadlock.
+                End::Taken(local)
+                    if hidden && self.advance(&next, actor, local, onward, successors)? => {}
+                End::Taken(_) => {
+                    if onward.optional && self.others.is_none() {
+                        self.optional.push(successors.len());
                     }
-                    // If the next step blocks, the state before it may be part of a deadlock.
-                    if !self.advance(&next, actor, next_local, onward, successors)? {
-                        successors.push(next);
-                    }
+                    successors.push(next);
                 }
-                End::Taken(_) => successors.push(next),
                 End::Blocked => {}
                 End::Failed(property) => self.note_flaw(Flaw::Step(property)),
                 End::Exceeded(limit) => self.expansion.exceeded = Some(limit),
             }
         }
         self.tables.leaves.truncate(start);
-        Ok(enabled)
+        Ok(is_forced)
+    }
+
+    /// Makes sure of the symmetry of the step whose leaves were pushed from `start` on. A step in
+    /// another arrangement may read the cells that it answers, so they count as read.
+    #[inline]
+    fn prove_step(
+        &mut self,
+        state: &[u64],
+        actor: ActorId,
+        local: Code,
+        start: usize,
+    ) -> Result<CellMask, Halt> {
+        let Tables { known, leaves, .. } = &self.tables;
+        if self.arranger.is_none() || leaves[start..].iter().all(|&it| known.trees.leaf(it).settled)
+        {
+            return Ok(0);
+        }
+        let root = self.tables.root(actor, local).expect("it has leaves");
+        self.prove(state, Subject::Step(actor), root)
     }
 
     #[inline]
     fn apply<S: State>(&mut self, state: &mut S, actor: ActorId, leaf: LeafId) -> (End, Footprint) {
-        self.tables.note_use(leaf);
         let Tables { layout, known, dictionary, .. } = &self.tables;
         let leaf = known.trees.leaf(leaf);
         let mut footprint = Footprint { reads: leaf.reads, writes: 0 };
@@ -174,7 +298,7 @@ impl<'a> Expander<'a> {
             for (slot, code) in known.trees.writes(leaf) {
                 let old = layout.replace(state.as_mut(), slot, code);
                 fits &= old.is_some();
-                if self.visible.is_some() {
+                if self.space.visible.is_some() {
                     footprint.reads |= mask_of(slot);
                     footprint.writes |= if old == Some(code) { 0 } else { mask_of(slot) };
                 }
@@ -186,7 +310,7 @@ impl<'a> Expander<'a> {
 
     #[inline]
     pub fn is_hidden(&mut self, actor: ActorId, local: Code) -> bool {
-        let Some(visible) = self.visible else {
+        let Some(visible) = self.space.visible else {
             return false;
         };
         match self.hidden[actor.index()].get(local as usize) {
@@ -204,7 +328,7 @@ impl<'a> Expander<'a> {
     }
 
     fn kind(&self, actor: ActorId, local: Code) -> Option<StepKind> {
-        StepKind::of(self.tables.dictionary, self.group, actor, local)
+        StepKind::of(self.tables.dictionary, self.space.group, actor, local)
     }
 
     /// Only the first conflict on the way is blamed. Later ones may vanish once it is visible.
@@ -223,7 +347,7 @@ impl<'a> Expander<'a> {
     }
 
     #[inline]
-    fn find_conflicts<S: State>(&mut self, state: &S, watched: Footprint) -> Result<(), GaveUp> {
+    fn find_conflicts<S: State>(&mut self, state: &S, watched: Footprint) -> Result<(), Halt> {
         for actor in 0..self.footprints.len() {
             let hidden = self.footprints[actor].1;
             if hidden.reads == 0 {
@@ -246,8 +370,16 @@ impl<'a> Expander<'a> {
         Ok(())
     }
 
-    fn judge_final(&mut self, state: &[u64]) -> Result<(), GaveUp> {
+    pub fn prove_tasks(&mut self, state: &[u64]) -> Result<(), Halt> {
+        if self.arranger.is_some() {
+            self.prove_claims(state, self.tables.tasks(), Claim::Task)?;
+        }
+        Ok(())
+    }
+
+    fn judge_final(&mut self, state: &[u64]) -> Result<(), Halt> {
         self.expansion.is_final = true;
+        self.prove_tasks(state)?;
         if let Some(property) = self.tables.judge_final(state)? {
             self.note_flaw(Flaw::State(property));
         }

@@ -2,33 +2,51 @@
 
 use std::collections::BTreeSet;
 
-use petgraph::algo::{astar, kosaraju_scc};
+use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, EdgeIndex, NodeIndex};
 use petgraph::visit::EdgeRef;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::Halt;
 use super::path::decisions_to;
 use super::sweep::Sweep;
 use super::worker::Worker;
-use super::{Halt, Limits};
+use crate::engine::account::{Account, Loan};
+use crate::engine::route::route;
 use crate::engine::tables::Tables;
 use crate::engine::tables::learner::End;
 use crate::engine::{Decision, GaveUp, Schedule};
 use crate::step::Pending;
+use crate::values::AnyValue;
 use crate::{ActorId, Property};
 
+type IndexSet<T> = indexmap::IndexSet<T, FxBuildHasher>;
+
 /// Roughly what a state and an edge take, in the graph, its copies and the index.
-const NODE_BYTES: u64 = 300;
-const EDGE_BYTES: u64 = 60;
+const NODE_BYTES: usize = 300;
+const EDGE_BYTES: usize = 60;
 
 /// One way through one step.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Action {
     decision: Decision,
-    /// The step, if it is strongly fair. Going by the actor's local state would make what is fair
-    /// depend on what the actor happens to remember.
-    fair_at: Option<Pending>,
+    /// What it is strongly fair as.
+    promises: Vec<PromiseId>,
+    optional: bool,
 }
+
+/// Something that happens again and again if it is possible again and again.
+#[derive(PartialEq, Eq, Hash)]
+enum Promise {
+    /// One way through a fair step. Going by the actor's local state would make what is fair
+    /// depend on what the actor happens to remember.
+    Step(Pending, Decision),
+    /// Any way with this [key](crate::Tx::fair_way).
+    Way(AnyValue),
+}
+
+/// An index into a list of [`Promise`]s.
+type PromiseId = u32;
 
 /// An index into a list of [`Action`]s.
 type ActionId = u32;
@@ -38,34 +56,33 @@ type ActionId = u32;
 struct Node<'a> {
     state: &'a [u64],
     depth: usize,
+    /// Without the optional ones, which are owed nothing.
     enabled: Vec<ActionId>,
 }
 
 type Graph<'a> = DiGraph<Node<'a>, ActionId>;
 
-/// What a fair execution owes: a step to an actor, or one way through a strongly fair step.
+/// What a fair execution owes: a step to an actor, or a promise.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Debt {
     Weak(ActorId),
-    Strong(ActionId),
+    Strong(PromiseId),
 }
 
 /// A schedule that never meets some obligation. The sweep must be unreduced, and hold its levels.
 pub fn find_loop(
     sweep: &Sweep<'_>,
     worker: &mut Worker,
-    limits: &Limits<'_>,
 ) -> Result<Option<(Property, Schedule)>, Halt> {
     let obligations = sweep.space().dictionary.model.leads_tos().enumerate();
     for (obligation, property) in obligations.map(|(index, claim)| (index, claim.property)) {
-        let (graph, actions) = pending_graph(
-            sweep,
-            &mut worker.walker(sweep.space()).expander.tables,
-            obligation,
-            limits,
-        )?;
+        let account = &sweep.space().dictionary.account;
+        let loan = account.loan();
+        let mut expander = worker.expander(sweep.space());
+        let (graph, actions) = pending_graph(sweep, &mut expander.tables, obligation, &loan)?;
+        drop(expander);
         let fairness = Fairness { actions };
-        let Some(component) = fairness.fair_component(graph, limits)? else {
+        let Some(component) = fairness.fair_component(graph, account)? else {
             continue;
         };
         let start = component
@@ -86,36 +103,31 @@ fn pending_graph<'a>(
     sweep: &'a Sweep<'_>,
     tables: &mut Tables<'_>,
     obligation: usize,
-    limits: &Limits<'_>,
-) -> Result<(Graph<'a>, Vec<Action>), GaveUp> {
+    loan: &Loan<'_>,
+) -> Result<(Graph<'a>, IndexSet<Action>), GaveUp> {
     let (mut graph, mut nodes) = (Graph::new(), FxHashMap::default());
-    let affordable = |graph: &Graph<'_>| {
-        sweep.account.allows(
-            graph.node_count() as u64 * NODE_BYTES + graph.edge_count() as u64 * EDGE_BYTES,
-        )?;
-        limits.meter.check()
-    };
+    let account = &tables.dictionary.account;
     for (depth, level) in sweep.levels.iter().enumerate() {
         for state in level.iter().flat_map(|piece| piece.chunks_exact(sweep.layout.words)) {
             if tables.pending(state, obligation)?.is_some() {
                 nodes.insert(state, graph.add_node(Node { state, depth, enabled: Vec::new() }));
+                loan.take(NODE_BYTES)?;
             }
         }
-        affordable(&graph)?;
+        account.check()?;
     }
-    let (mut actions, mut ids) = (Vec::new(), FxHashMap::default());
+    let (mut actions, mut promises) = (IndexSet::default(), IndexSet::default());
     for node in graph.node_indices() {
-        for (action, next) in moves(tables, graph[node].state)? {
-            let id = *ids.entry(action).or_insert_with_key(|action| {
-                actions.push(action.clone());
-                actions.len() as ActionId - 1
-            });
-            graph[node].enabled.push(id);
+        for (action, next) in moves(tables, graph[node].state, &mut promises)? {
+            let optional = action.optional;
+            let id = actions.insert_full(action).0 as ActionId;
+            graph[node].enabled.extend((!optional).then_some(id));
+            loan.take(EDGE_BYTES)?;
             if let Some(&target) = next.and_then(|next| nodes.get(&next[..])) {
                 graph.add_edge(node, target, id);
             }
         }
-        affordable(&graph)?;
+        account.check()?;
     }
     Ok((graph, actions))
 }
@@ -123,7 +135,11 @@ fn pending_graph<'a>(
 /// An action, and the state that it leads to unless it goes past a limit.
 type Move = (Action, Option<Vec<u64>>);
 
-fn moves(tables: &mut Tables<'_>, state: &[u64]) -> Result<Vec<Move>, GaveUp> {
+fn moves(
+    tables: &mut Tables<'_>,
+    state: &[u64],
+    promises: &mut IndexSet<Promise>,
+) -> Result<Vec<Move>, GaveUp> {
     let mut moves = Vec::new();
     for actor in tables.dictionary.model.actors() {
         let local = tables.local_of(state, actor);
@@ -131,9 +147,12 @@ fn moves(tables: &mut Tables<'_>, state: &[u64]) -> Result<Vec<Move>, GaveUp> {
         for leaf in tables.step(state, actor)? {
             let trees = &tables.known.trees;
             if trees.leaf(leaf).end != End::Blocked {
-                let decision =
-                    Decision { actor, choices: trees.choices(trees.leaf(leaf)).to_vec() };
-                moves.push((Action { decision, fair_at }, tables.after(state, actor, leaf)));
+                let (decision, headway) = (tables.decision(actor, leaf), trees.headway(leaf));
+                let own = fair_at.map(|step| Promise::Step(step, decision.clone()));
+                let made = own.into_iter().chain(headway.fair.iter().cloned().map(Promise::Way));
+                let promises = made.map(|it| promises.insert_full(it).0 as PromiseId).collect();
+                let action = Action { decision, promises, optional: headway.optional };
+                moves.push((action, tables.after(state, actor, leaf)));
             }
         }
     }
@@ -141,7 +160,7 @@ fn moves(tables: &mut Tables<'_>, state: &[u64]) -> Result<Vec<Move>, GaveUp> {
 }
 
 struct Fairness {
-    actions: Vec<Action>,
+    actions: IndexSet<Action>,
 }
 
 impl Fairness {
@@ -149,15 +168,23 @@ impl Fairness {
         &self.actions[id as usize]
     }
 
+    fn promised(&self, id: ActionId) -> impl Iterator<Item = Debt> {
+        self.action(id).promises.iter().copied().map(Debt::Strong)
+    }
+
+    fn paid_by(&self, id: ActionId) -> impl Iterator<Item = Debt> {
+        self.promised(id).chain([Debt::Weak(self.action(id).decision.actor)])
+    }
+
     /// A strongly connected part of `graph` in which a tour of everything is fair.
     fn fair_component<'a>(
         &self,
         graph: Graph<'a>,
-        limits: &Limits<'_>,
+        account: &Account,
     ) -> Result<Option<Graph<'a>>, GaveUp> {
         let mut candidates = components(&graph);
         while let Some(component) = candidates.pop() {
-            limits.meter.check()?;
+            account.check()?;
             let debts = self.debts(&component, component.node_indices(), component.edge_indices());
             if debts.is_empty() {
                 return Ok(Some(component));
@@ -165,7 +192,10 @@ impl Fairness {
             // A weak debt is owed in every smaller part too. A strong one is not where it is not enabled.
             if debts.iter().all(|debt| matches!(debt, Debt::Strong(_))) {
                 let owes = |node: &Node<'_>| {
-                    node.enabled.iter().any(|&id| debts.contains(&Debt::Strong(id)))
+                    node.enabled
+                        .iter()
+                        .flat_map(|&id| self.promised(id))
+                        .any(|it| debts.contains(&it))
                 };
                 let rest = component
                     .filter_map(|_, node| (!owes(node)).then(|| node.clone()), |_, &id| Some(id));
@@ -185,12 +215,7 @@ impl Fairness {
         let (mut debts, mut always) = (BTreeSet::new(), None::<BTreeSet<ActorId>>);
         for node in nodes {
             let enabled = &graph[node].enabled;
-            debts.extend(
-                enabled
-                    .iter()
-                    .filter(|&&id| self.action(id).fair_at.is_some())
-                    .map(|&id| Debt::Strong(id)),
-            );
+            debts.extend(enabled.iter().flat_map(|&id| self.promised(id)));
             let actors = || enabled.iter().map(|&id| self.action(id).decision.actor);
             always
                 .get_or_insert_with(|| actors().collect())
@@ -198,8 +223,7 @@ impl Fairness {
         }
         debts.extend(always.into_iter().flatten().map(Debt::Weak));
         for id in edges.map(|edge| graph[edge]) {
-            debts.remove(&Debt::Strong(id));
-            debts.remove(&Debt::Weak(self.action(id).decision.actor));
+            self.paid_by(id).for_each(|debt| _ = debts.remove(&debt));
         }
         debts
     }
@@ -222,9 +246,7 @@ impl Fairness {
     }
 
     fn leg_paying(&self, component: &Graph<'_>, from: NodeIndex, debt: Debt) -> Vec<EdgeIndex> {
-        let pays = |id: ActionId| {
-            debt == Debt::Strong(id) || debt == Debt::Weak(self.action(id).decision.actor)
-        };
+        let pays = |id: ActionId| self.paid_by(id).any(|paid| paid == debt);
         let payment =
             |node| component.edges(node).find(|edge| pays(*edge.weight())).map(|edge| edge.id());
         let excused = |node: NodeIndex| {
@@ -235,20 +257,6 @@ impl Fairness {
         leg.extend(payment(end));
         leg
     }
-}
-
-/// The nearest state that `is_goal` accepts, and the edges that lead there.
-fn route(
-    component: &Graph<'_>,
-    from: NodeIndex,
-    is_goal: impl Fn(NodeIndex) -> bool,
-) -> (NodeIndex, Vec<EdgeIndex>) {
-    let (_, nodes) =
-        astar(component, from, is_goal, |_| 1, |_| 0).expect("a fair component can pay every debt");
-    (
-        nodes[nodes.len() - 1],
-        nodes.windows(2).filter_map(|pair| component.find_edge(pair[0], pair[1])).collect(),
-    )
 }
 
 /// The strongly connected components that have an edge, the shallowest last.

@@ -1,14 +1,14 @@
 //! The exhaustive checker.
 //!
 //! It learns the model as [tables](super::tables), sweeps the packed states breadth first (`sweep`,
-//! `worker`, `expander`, `seen`), and holds the tables against the real code before it says
+//! `worker`, `expander`, `seen`, `peaks`), and holds the tables against the real code before it says
 //! "verified" (`audit`).
 
-mod account;
 mod audit;
 mod expander;
 mod liveness;
 mod path;
+mod peaks;
 mod reduction;
 mod scout;
 mod seen;
@@ -23,12 +23,10 @@ use reduction::Visible;
 use session::Session;
 use symmetry::Asymmetry;
 
-use super::budget::Meter;
+use super::account::Account;
+use super::tables::dictionary::Dictionary;
 use super::{Budget, GaveUp, Report, Verdict};
 use crate::Model;
-
-/// A model with more cells and actors than this is refused at once: it has too many states.
-const MOST_SLOTS: usize = 4_000;
 
 /// How to search.
 #[derive(Clone)]
@@ -54,32 +52,20 @@ impl Default for Search {
 /// A counterexample to a safety property is a shortest one, unless a remark says otherwise. A model
 /// with leads-to properties is searched without reduction or symmetry.
 pub fn check(model: &Model, search: &Search) -> Report {
-    let slots = model.cells().len() + model.actors().len();
-    if slots > MOST_SLOTS {
-        let limit = format!(
-            "the checker takes {MOST_SLOTS} cells and actors, and this model has {slots}; simulate it"
-        );
-        return Report::new(Verdict::Incomplete(GaveUp::Limit(limit)));
-    }
-    let (meter, memory, jobs) =
-        (search.budget.start(), search.budget.memory_limit(), search.jobs.get());
-    let tree_bytes = (memory / 8 / jobs as u64).min(1 << 30);
-    let limits = Limits {
-        meter: &meter,
-        memory,
-        tree_bytes,
-        states: search.budget.states.unwrap_or(u64::MAX),
-        jobs,
+    let (meter, mut in_hand) = (search.budget.start(), None);
+    let mut run = |search| match Dictionary::new(model, Account::new(&meter)) {
+        Ok(dictionary) => Session::run(&dictionary, search, &mut in_hand),
+        Err(limit) => Ok(Report::new(Verdict::Incomplete(limit))),
     };
-    Session::run(model, search, limits).unwrap_or_else(|Asymmetry(how)| {
-        let plain = Search { symmetry: false, ..search.clone() };
+    let plain = Search { symmetry: false, ..search.clone() };
+    run(search).unwrap_or_else(|Asymmetry(how)| {
         // Without symmetry, only a model that does not repeat itself can lose a path.
         let lost = |_| {
             Report::new(Verdict::Incomplete(GaveUp::ModelFault(
                 "a path cannot be followed again: hidden state".to_owned(),
             )))
         };
-        let mut report = Session::run(model, &plain, limits).unwrap_or_else(lost);
+        let mut report = run(&plain).unwrap_or_else(lost);
         report.remarks.push(format!("searched without symmetry, because {how}"));
         report
     })
@@ -87,13 +73,19 @@ pub fn check(model: &Model, search: &Search) -> Report {
 
 /// What a sweep may spend.
 #[derive(Clone, Copy)]
-struct Limits<'a> {
-    meter: &'a Meter<'a>,
-    memory: u64,
+struct Limits {
     /// The size at which one worker's trees start again.
-    tree_bytes: u64,
+    tree_bytes: usize,
     states: u64,
     jobs: usize,
+}
+
+impl Limits {
+    fn of(search: &Search, account: &Account) -> Self {
+        let jobs = search.jobs.get();
+        let tree_bytes = (account.limit() / 8 / jobs as u64).min(1 << 30) as usize;
+        Self { tree_bytes, states: search.budget.states.unwrap_or(u64::MAX), jobs }
+    }
 }
 
 /// Why a sweep stopped without an answer.

@@ -11,8 +11,7 @@ use super::Halt;
 use super::expander::{Expander, Flaw, LONGEST_TRANSITION};
 use super::sweep::Sweep;
 use super::symmetry::Asymmetry;
-use super::worker::{Space, Walker, Worker};
-use crate::engine::tables::layout::Layout;
+use super::worker::{Space, Worker};
 use crate::engine::tables::learner::End;
 use crate::engine::{Decision, GaveUp};
 
@@ -24,23 +23,29 @@ pub fn decisions_to(
     state: &[u64],
     flaw: Option<Flaw>,
 ) -> Result<Vec<Decision>, Halt> {
-    let roomy = Layout::roomy(sweep.space().dictionary);
-    let hops = hops_to(sweep, &mut worker.walker(sweep.space()), depth, state)?;
+    let roomy = sweep.space().roomy;
+    let hops = hops_to(sweep, &mut worker.expander(sweep.space()), depth, state)?;
     let widen = |state: &[u64]| roomy.state_of(sweep.layout.codes(state));
-    let mut walker = worker.walker(Space { layout: &roomy, ..sweep.space() });
+    let mut expander = worker.expander(Space { layout: roomy, ..sweep.space() });
     let mut path = vec![widen(&sweep.levels[0][0])];
     for hop in hops.iter().rev() {
-        extend(&mut walker, &mut path, widen(hop))?;
+        extend(&mut expander, &mut path, widen(hop))?;
     }
+    decisions_along(&mut expander, &path, flaw)
+}
+
+/// The decisions from each roomy state of `path` to the next, and on to the last one's flaw.
+pub fn decisions_along(
+    expander: &mut Expander<'_>,
+    path: &[Vec<u64>],
+    flaw: Option<Flaw>,
+) -> Result<Vec<Decision>, Halt> {
     let mut decisions = Vec::new();
     for pair in path.windows(2) {
-        decisions
-            .extend(transition(&mut walker.expander, &pair[0], |_, next| next == Some(&pair[1]))?);
+        decisions.extend(transition(expander, &pair[0], |_, next| next == Some(&pair[1]))?);
     }
-    if let Some(Flaw::Step(property)) = flaw {
-        decisions.extend(transition(&mut walker.expander, &widen(state), |end, _| {
-            end == End::Failed(property)
-        })?);
+    if let Some((Flaw::Step(property), last)) = flaw.zip(path.last()) {
+        decisions.extend(transition(expander, last, |end, _| end == End::Failed(property))?);
     }
     Ok(decisions)
 }
@@ -48,7 +53,7 @@ pub fn decisions_to(
 /// Backwards from `state`: the result of each transition on the way, before it was rearranged.
 fn hops_to(
     sweep: &Sweep<'_>,
-    walker: &mut Walker<'_>,
+    expander: &mut Expander<'_>,
     depth: usize,
     state: &[u64],
 ) -> Result<Vec<Vec<u64>>, Halt> {
@@ -56,9 +61,9 @@ fn hops_to(
     for level in sweep.levels[..depth].iter().rev() {
         let parents = level.iter().flat_map(|piece| piece.chunks_exact(sweep.layout.words));
         let mut candidates = parents
-            .map(|parent| Ok::<_, Halt>(hop(walker, parent, target)?.map(|hop| (parent, hop))));
+            .map(|parent| Ok::<_, Halt>(hop(expander, parent, target)?.map(|hop| (parent, hop))));
         let (parent, hop) =
-            candidates.find_map(Result::transpose).ok_or_else(|| lost(walker))??;
+            candidates.find_map(Result::transpose).ok_or_else(|| lost(expander))??;
         hops.push(hop);
         target = parent;
     }
@@ -66,13 +71,17 @@ fn hops_to(
 }
 
 /// The successor of `parent` that was stored as `target`.
-fn hop(walker: &mut Walker<'_>, parent: &[u64], target: &[u64]) -> Result<Option<Vec<u64>>, Halt> {
+fn hop(
+    expander: &mut Expander<'_>,
+    parent: &[u64],
+    target: &[u64],
+) -> Result<Option<Vec<u64>>, Halt> {
     let mut successors = Vec::new();
-    walker.expander.expand(&parent.to_vec(), &mut successors)?;
+    expander.expand_in_place(&parent.to_vec(), &mut successors)?;
     for successor in successors {
-        let is_target = match &mut walker.arranger {
+        let is_target = match &mut expander.arranger {
             Some(arranger) => {
-                arranger.arranged(&mut walker.expander.tables, successor.clone())?.as_deref()
+                arranger.arranged(&mut expander.tables, successor.clone())?.as_deref()
                     == Some(target)
             }
             None => successor == target,
@@ -86,13 +95,17 @@ fn hop(walker: &mut Walker<'_>, parent: &[u64], target: &[u64]) -> Result<Option
 
 /// Adds `hop`, and rearranges the whole path as the sweep rearranged that. The path stays an
 /// execution, and still starts at the initial state, which every permutation leaves alone.
-fn extend(walker: &mut Walker<'_>, path: &mut Vec<Vec<u64>>, hop: Vec<u64>) -> Result<(), Halt> {
-    let Walker { expander, arranger } = walker;
-    let order = arranger.as_mut().map(|arranger| arranger.best_order(&expander.tables, &hop));
+fn extend(
+    expander: &mut Expander<'_>,
+    path: &mut Vec<Vec<u64>>,
+    hop: Vec<u64>,
+) -> Result<(), Halt> {
+    let Expander { tables, arranger, .. } = expander;
+    let order = arranger.as_mut().map(|arranger| arranger.best_order(tables, &hop));
     path.push(hop);
     if let Some((arranger, order)) = arranger.as_mut().zip(order) {
         for state in path {
-            *state = arranger.permuted(&mut expander.tables, state, order)?.expect("any code fits");
+            *state = arranger.permuted(tables, state, order)?.expect("any code fits");
         }
     }
     Ok(())
@@ -113,7 +126,7 @@ fn transition(
             let (trees, next) =
                 (&expander.tables.known.trees, expander.tables.after(&state, actor, leaf));
             let mut decisions = before.clone();
-            decisions.push(Decision { actor, choices: trees.choices(trees.leaf(leaf)).to_vec() });
+            decisions.push(expander.tables.decision(actor, leaf));
             if arrives(trees.leaf(leaf).end, next.as_ref()) {
                 return Ok(decisions);
             }
@@ -127,8 +140,8 @@ fn transition(
     Err(Asymmetry("a counterexample holds for only one order of the threads".to_owned()).into())
 }
 
-fn lost(walker: &Walker<'_>) -> Halt {
-    match walker.arranger {
+fn lost(expander: &Expander<'_>) -> Halt {
+    match expander.arranger {
         Some(_) => {
             Asymmetry("a state has no parent in this order of the threads".to_owned()).into()
         }

@@ -1,39 +1,49 @@
 //! Random walks ahead of a sweep. They reach deep states at once, so they meet most conflicts and
 //! most values before those could cost the sweep a restart or a repacking.
 
-use super::Limits;
+use super::Halt;
+use super::expander::{Expander, Flaw};
 use super::reduction::Visible;
-use super::worker::Walker;
 use crate::engine::tables::dictionary::Code;
 use crate::engine::{Dice, GaveUp};
 
 const LONGEST_WALK: usize = 1_000;
 
-/// Takes about `transitions` from the initial state, and answers the conflicts that it met. It
-/// stops at the first state that has any, since they change the transitions. `walker` must have a
-/// roomy layout.
+/// A walk that has come to a flaw.
+pub struct Sighting {
+    pub flaw: Flaw,
+    pub path: Vec<Vec<u64>>,
+}
+
+/// Takes about `transitions` from the initial state, and answers the conflicts and the first flaw
+/// that it met. It stops at the first state that has conflicts, since they change the transitions.
+/// `expander` must have a roomy layout and no arranger.
 pub fn scout(
-    walker: &mut Walker<'_>,
+    expander: &mut Expander<'_>,
     initial: &[Code],
     dice: &mut Dice,
     transitions: u64,
-    limits: &Limits<'_>,
-) -> Result<Visible, GaveUp> {
-    let expander = &mut walker.expander;
-    let (mut taken, mut successors) = (0, Vec::new());
+    tree_bytes: usize,
+) -> Result<(Visible, Option<Sighting>), GaveUp> {
+    let (mut taken, mut successors, mut sighting) = (0, Vec::new(), None);
     while taken < transitions && expander.conflicts.is_empty() {
-        limits.meter.check()?;
-        expander.tables.trim(limits.tree_bytes);
-        let mut state = expander.tables.layout.state_of(initial.iter().copied());
-        for _ in 0..LONGEST_WALK {
+        expander.tables.dictionary.account.check()?;
+        expander.tables.trim(tree_bytes);
+        let mut path = vec![expander.tables.layout.state_of(initial.iter().copied())];
+        while let Some(state) = path.last().filter(|_| path.len() <= LONGEST_WALK) {
             taken += 1;
             successors.clear();
-            expander.expand(&state, &mut successors)?;
+            let flaw = match expander.expand(state, &mut successors) {
+                Ok(expansion) => expansion.flaw,
+                Err(Halt::GaveUp(reason)) => return Err(reason),
+                Err(_) => unreachable!("only an arranger finds an asymmetry"),
+            };
+            sighting = sighting.or_else(|| Some(Sighting { flaw: flaw?, path: path.clone() }));
             if successors.is_empty() || !expander.conflicts.is_empty() {
                 break;
             }
-            state = successors.swap_remove(dice.below(successors.len()));
+            path.push(successors.swap_remove(dice.below(successors.len())));
         }
     }
-    Ok(std::mem::take(&mut expander.conflicts))
+    Ok((std::mem::take(&mut expander.conflicts), sighting))
 }

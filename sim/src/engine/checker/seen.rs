@@ -5,8 +5,8 @@ use std::sync::Mutex;
 use bytemuck::{cast_slice, cast_slice_mut};
 use memmap2::MmapMut;
 
-use super::account::Account;
 use crate::engine::GaveUp;
+use crate::engine::account::Loan;
 use crate::engine::tables::layout::{Layout, State, with_state_type};
 
 /// Open addressing, in shards that lock and grow one at a time. A worker gathers a [`Batch`] for
@@ -27,7 +27,7 @@ struct Shard {
 pub struct Batch<'a> {
     seen: &'a Seen,
     layout: &'a Layout,
-    account: &'a Account,
+    loan: &'a Loan<'a>,
     waiting: Vec<Vec<u64>>,
     /// Those that turned out to be new.
     pub fresh: Vec<u64>,
@@ -56,20 +56,20 @@ impl Seen {
         Self { shards: (0..count).map(|_| Mutex::default()).collect() }
     }
 
-    pub fn batch<'a>(&'a self, layout: &'a Layout, account: &'a Account) -> Batch<'a> {
+    pub fn batch<'a>(&'a self, layout: &'a Layout, loan: &'a Loan<'a>) -> Batch<'a> {
         Batch {
             seen: self,
             layout,
-            account,
+            loan,
             waiting: vec![Vec::new(); self.shards.len()],
             fresh: Vec::new(),
         }
     }
 
     /// The same states in another layout. Each old shard is freed as soon as it is read.
-    pub fn repacked(self, old: &Layout, new: &Layout, account: &Account) -> Result<Self, GaveUp> {
+    pub fn repacked(self, old: &Layout, new: &Layout, loan: &Loan<'_>) -> Result<Self, GaveUp> {
         let repacked = Self::with_shards(self.shards.len());
-        let (mut batch, mut states) = (repacked.batch(new, account), Vec::new());
+        let (mut batch, mut states) = (repacked.batch(new, loan), Vec::new());
         for shard in self.shards {
             let shard = shard.into_inner().expect("a shard does not panic");
             for state in shard.words().chunks_exact(old.words).filter(|state| state[0] != 0) {
@@ -78,7 +78,7 @@ impl Seen {
                 states.clear();
                 batch.fresh.clear();
             }
-            account.give_back(size_of_val(shard.words()));
+            loan.give_back(size_of_val(shard.words()));
         }
         batch.flush()?;
         Ok(repacked)
@@ -104,7 +104,7 @@ impl Batch<'_> {
         let (layout, states) = (self.layout, &mut self.waiting[shard]);
         if !states.is_empty() {
             let mut shard = self.seen.shards[shard].lock().expect("a shard does not panic");
-            with_state_type!(layout, shard.insert(states, layout, self.account, &mut self.fresh))?;
+            with_state_type!(layout, shard.insert(states, layout, self.loan, &mut self.fresh))?;
             states.clear();
         }
         Ok(())
@@ -120,12 +120,12 @@ impl Shard {
         &mut self,
         states: &[u64],
         layout: &Layout,
-        account: &Account,
+        loan: &Loan<'_>,
         fresh: &mut Vec<u64>,
     ) -> Result<(), GaveUp> {
         let width = S::width(layout);
         if (self.len + states.len() / width) * 4 > self.capacity * 3 {
-            self.grow::<S>(layout, account)?;
+            self.grow::<S>(layout, loan)?;
         }
         let words = cast_slice_mut(self.places.as_deref_mut().expect("it has grown"));
         let mut homes = [0; BATCH];
@@ -145,7 +145,7 @@ impl Shard {
         Ok(())
     }
 
-    fn grow<S: State>(&mut self, layout: &Layout, account: &Account) -> Result<(), GaveUp> {
+    fn grow<S: State>(&mut self, layout: &Layout, loan: &Loan<'_>) -> Result<(), GaveUp> {
         let width = S::width(layout);
         let capacity = if self.capacity < 1 << 14 {
             (self.capacity * 8).max(2 * BATCH)
@@ -153,7 +153,7 @@ impl Shard {
             self.capacity * 2
         };
         let bytes = capacity * width * size_of::<u64>();
-        account.take(bytes)?;
+        loan.take(bytes)?;
         let mut places = MmapMut::map_anon(bytes).map_err(|_| GaveUp::Memory)?;
         // Random probes miss the TLB as well as the cache. This is only advice, so it may fail.
         #[cfg(target_os = "linux")]
@@ -162,7 +162,7 @@ impl Shard {
         for state in self.words().chunks_exact(width).filter(|state| state[0] != 0) {
             put(words, home_of(state, capacity) * width, &state[..width]);
         }
-        account.give_back(size_of_val(self.words()));
+        loan.give_back(size_of_val(self.words()));
         (self.places, self.capacity) = (Some(places), capacity);
         Ok(())
     }

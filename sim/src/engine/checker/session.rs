@@ -3,23 +3,23 @@
 use super::audit::audit;
 use super::expander::Flaw;
 use super::liveness::find_loop;
-use super::path::decisions_to;
+use super::path::{decisions_along, decisions_to};
 use super::reduction::Visible;
-use super::scout::scout;
-use super::sweep::{Keep, Sweep};
+use super::scout::{Sighting, scout};
+use super::sweep::{Hangs, Keep, Sweep};
 use super::symmetry::{Asymmetry, Group};
-use super::worker::{Space, Walker, Worker};
+use super::worker::{Space, Worker};
 use super::{Halt, Limits, Search};
-use crate::Model;
 use crate::engine::tables::dictionary::{Code, Dictionary};
 use crate::engine::tables::layout::Layout;
 use crate::engine::tables::learner::Learner;
-use crate::engine::{Dice, GaveUp, Report, Schedule, Verdict, confirm};
+use crate::engine::tables::merges::check_merges;
+use crate::engine::{Dice, GaveUp, Report, Schedule, Verdict, confirm, hang};
 
 /// Transitions that the scout takes without a conflict before the first sweep.
 const FIRST_SCOUTING: u64 = 500;
-/// A shortest counterexample is looked for among this many unreduced states.
-const SHORTEST_WITHIN: u64 = 2_000_000;
+/// A shorter or more telling counterexample is looked for among this many states.
+const BETTER_WITHIN: u64 = 2_000_000;
 /// Once the model is known to be faulty, a violation is looked for among this many states.
 const FAULTY_WITHIN: u64 = 100_000;
 
@@ -31,32 +31,42 @@ pub struct Session<'a> {
     /// `None` without reduction.
     visible: Option<Visible>,
     workers: Vec<Worker>,
-    limits: Limits<'a>,
+    limits: Limits,
+    hangs: Hangs,
     dice: Dice,
+    /// A violation that stands, however the search for a better one ends.
+    in_hand: &'a mut Option<Verdict>,
     report: Report,
 }
 
 impl<'a> Session<'a> {
-    pub fn run(model: &Model, search: &Search, limits: Limits<'_>) -> Result<Report, Asymmetry> {
-        let dictionary = Dictionary::new(model);
-        let initial = match Learner::initial(&dictionary) {
+    pub fn run(
+        dictionary: &'a Dictionary,
+        search: &Search,
+        in_hand: &'a mut Option<Verdict>,
+    ) -> Result<Report, Asymmetry> {
+        let initial = match Learner::initial(dictionary) {
             Ok(initial) => initial,
             Err(fault) => return Ok(Report::new(Verdict::Incomplete(fault))),
         };
+        let (model, limits) = (&dictionary.model, Limits::of(search, &dictionary.account));
         // Hidden steps and rearrangements would both distort who is owed a turn.
         let only_safety = model.leads_tos().next().is_none();
         let mut session = Session {
-            dictionary: &dictionary,
+            dictionary,
             initial,
-            roomy: Layout::roomy(&dictionary),
-            group: Group::of(&dictionary).filter(|_| search.symmetry && only_safety),
+            roomy: Layout::roomy(dictionary),
+            group: Group::of(dictionary).filter(|_| search.symmetry && only_safety),
             visible: (search.reduction && only_safety).then(Visible::default),
-            workers: (0..limits.jobs).map(|_| Worker::new(&dictionary)).collect(),
+            workers: (0..limits.jobs).map(|_| Worker::new(dictionary)).collect(),
             limits,
+            hangs: if model.goals().next().is_some() { Hangs::Sought } else { Hangs::Ignored },
             dice: Dice::new(0),
+            in_hand,
             report: Report::new(Verdict::NoViolation),
         };
-        let verdict = match session.decide(if only_safety { Keep::Nothing } else { Keep::Levels }) {
+        let keep = if only_safety { Keep::FewLevels } else { Keep::Levels };
+        let verdict = match session.decide(keep) {
             Ok(verdict) => verdict,
             Err(Halt::GaveUp(reason)) => Verdict::Incomplete(reason),
             Err(Halt::Asymmetry(asymmetry)) => return Err(asymmetry),
@@ -65,7 +75,18 @@ impl<'a> Session<'a> {
         Ok(session.finish(verdict))
     }
 
-    fn finish(mut self, verdict: Verdict) -> Report {
+    fn finish(mut self, mut verdict: Verdict) -> Report {
+        if verdict.broken_property().is_none()
+            && let Some(violation) = self.in_hand.take()
+        {
+            if self.hangs == Hangs::Sought {
+                self.report.remarks.push(NOT_SHORTEST.to_owned());
+            }
+            verdict = violation;
+        }
+        if verdict == Verdict::Verified && self.workers.iter().any(Worker::has_sampled) {
+            self.report.remarks.push(SAMPLED.to_owned());
+        }
         for worker in self.workers {
             self.report.findings.merge(worker.knowledge.findings);
         }
@@ -74,10 +95,10 @@ impl<'a> Session<'a> {
     }
 
     fn decide(&mut self, keep: Keep) -> Result<Verdict, Halt> {
-        self.probe_initial_symmetry()?;
+        self.prove_initial_symmetry()?;
         if let Err(fault @ GaveUp::ModelFault(_)) = self.scout(FIRST_SCOUTING) {
             // The fault may lie beyond a violation, as when a mutated protocol loses its way.
-            return match self.shortest(FAULTY_WITHIN) {
+            return match self.shortest(FAULTY_WITHIN, Hangs::Ignored) {
                 Ok(Some(verdict)) => Ok(verdict),
                 _ => Err(fault.into()),
             };
@@ -92,83 +113,121 @@ impl<'a> Session<'a> {
                         Err(reason) => return Err(reason.into()),
                     }
                 }
-                verdict => return verdict,
+                Ok(None) => {}
+                Ok(Some(verdict)) => return Ok(verdict),
+                Err(halt) => return Err(halt),
             }
         }
     }
 
-    fn sweep(&mut self, keep: Keep) -> Result<Verdict, Halt> {
-        let mut sweep = Sweep::new(
-            self.dictionary,
-            self.group.as_ref(),
-            self.visible.as_ref(),
-            &self.limits,
-            keep,
-        );
+    /// `None` if it has to be done again.
+    fn sweep(&mut self, keep: Keep) -> Result<Option<Verdict>, Halt> {
+        let (group, visible) = (self.group.as_ref(), self.visible.as_ref());
+        let new = |keep| Sweep::new(self.dictionary, group, visible, self.limits, keep, self.hangs);
+        let mut sweep = new(keep);
         let flaw = sweep.run(&self.initial, &mut self.workers);
         self.report.states = Some(sweep.states());
-        if let Some((flaw, _)) = flaw? {
+        let Some((flaw, state)) = flaw? else {
+            if let Some((property, schedule)) = find_loop(&sweep, &mut self.workers[0])? {
+                return Ok(Some(confirm(&self.dictionary.model, property, schedule, None)));
+            }
+            let exceeded = sweep.exceeded;
             drop(sweep);
-            return self.explain(flaw);
-        }
-        if let Some((property, schedule)) = find_loop(&sweep, &mut self.workers[0], &self.limits)? {
-            return Ok(confirm(&self.dictionary.model, property, schedule, None));
-        }
-        if let Some(limit) = sweep.exceeded {
-            return Err(GaveUp::Limit(limit.to_owned()).into());
-        }
+            return self.conclude(exceeded).map(Some);
+        };
+        let found = if sweep.has_levels() {
+            explain(&sweep, &mut self.workers[0], flaw, &state).map(Some)
+        } else {
+            sweep = new(Keep::Levels);
+            counterexample(&mut sweep, &self.initial, &mut self.workers)
+        };
         drop(sweep);
-        self.walk(|walker, initial, _| audit(&mut walker.expander.tables, initial))?;
-        Ok(Verdict::Verified)
+        self.improve(flaw, found)
     }
 
-    /// Sweeps again for the flaw just found, this time keeping the levels. Only then does it look
-    /// for a shorter way there, which may use up the budget.
-    fn explain(&mut self, flaw: Flaw) -> Result<Verdict, Halt> {
-        let mut sweep = Sweep::new(
-            self.dictionary,
-            self.group.as_ref(),
-            self.visible.as_ref(),
-            &self.limits,
-            Keep::Levels,
-        );
-        let found =
-            counterexample(&mut sweep, &self.initial, &mut self.workers).inspect_err(|_| {
-                let property = self.dictionary.model.property_name(flaw.property());
-                self.report
-                    .remarks
-                    .push(format!("{property} fails, but finding the way there took too much"));
-            })?;
-        drop(sweep);
+    /// Puts a counterexample in hand, and looks for a better one, which may use up the budget.
+    fn improve(
+        &mut self,
+        flaw: Flaw,
+        found: Result<Option<Verdict>, Halt>,
+    ) -> Result<Option<Verdict>, Halt> {
+        let property = self.dictionary.model.property_name(flaw.property());
+        let found = found.inspect_err(|_| {
+            let remark = format!("{property} fails, but finding the way there took too much");
+            self.report.remarks.push(remark);
+        })?;
         let lost =
             || GaveUp::ModelFault("a violation cannot be found again: hidden state".to_owned());
-        let found = found.ok_or_else(lost)?;
-        if self.visible.is_none() {
-            return Ok(found);
-        }
-        match self.shortest(SHORTEST_WITHIN) {
-            Ok(Some(shortest)) => Ok(shortest),
-            Err(Halt::Asymmetry(asymmetry)) => Err(asymmetry.into()),
-            _ => {
-                self.report.remarks.push("the counterexample may not be the shortest".to_owned());
-                Ok(found)
+        let mut found = found.ok_or_else(lost)?;
+        let hangs = if flaw == Flaw::Hang { Hangs::Sought } else { Hangs::Ignored };
+        if self.visible.is_some() {
+            match self.shortest(BETTER_WITHIN, hangs) {
+                Ok(Some(shortest)) => found = shortest,
+                Err(Halt::Asymmetry(asymmetry)) => return Err(asymmetry.into()),
+                _ => self.report.remarks.push(NOT_SHORTEST.to_owned()),
             }
         }
+        if flaw != Flaw::Hang || found.broken_property().is_none() {
+            return Ok(Some(found));
+        }
+        // Any other violation says more, and is the same whichever hang was met first.
+        *self.in_hand = Some(found);
+        self.hangs = Hangs::Ignored;
+        self.limits.states = self.limits.states.min(BETTER_WITHIN);
+        Ok(None)
+    }
+
+    /// The verdict after a whole sweep that met no flaw.
+    fn conclude(&mut self, exceeded: Option<&str>) -> Result<Verdict, Halt> {
+        if let Some(limit) = exceeded {
+            return Err(GaveUp::Limit(limit.to_owned()).into());
+        }
+        let mut expander = self.workers[0].expander(Space::plain(self.dictionary, &self.roomy));
+        audit(&mut expander.tables, &self.initial)?;
+        drop(expander);
+        check_merges(self.dictionary, &self.initial)?;
+        // Whoever met it, and in whatever state: a sweep that missed it cannot be believed.
+        let Some(property) = self.dictionary.broken() else {
+            return Ok(Verdict::Verified);
+        };
+        let name = self.dictionary.model.property_name(property);
+        Err(match self.group {
+            Some(_) => Asymmetry(format!("{name} fails in only some orders of the threads")).into(),
+            None => {
+                GaveUp::ModelFault(format!("{name} fails only now and then: hidden state")).into()
+            }
+        })
     }
 
     /// Unreduced, so that reduction changes neither a counterexample's length nor its property.
-    fn shortest(&mut self, within: u64) -> Result<Option<Verdict>, Halt> {
+    fn shortest(&mut self, within: u64, hangs: Hangs) -> Result<Option<Verdict>, Halt> {
         let limits = Limits { states: within.min(self.limits.states), ..self.limits };
         let mut sweep =
-            Sweep::new(self.dictionary, self.group.as_ref(), None, &limits, Keep::Levels);
+            Sweep::new(self.dictionary, self.group.as_ref(), None, limits, Keep::Levels, hangs);
         counterexample(&mut sweep, &self.initial, &mut self.workers)
     }
 
     fn scout(&mut self, transitions: u64) -> Result<(), GaveUp> {
-        let limits = self.limits;
         loop {
-            let conflicts = self
-                .walk(|walker, initial, dice| scout(walker, initial, dice, transitions, &limits))?;
+            let space = Space {
+                group: self.group.as_ref(),
+                visible: self.visible.as_ref(),
+                ..Space::plain(self.dictionary, &self.roomy)
+            };
+            let mut expander = self.workers[0].expander(space);
+            // Its walks go through real states, and take nothing for another.
+            expander.arranger = None;
+            let (dice, tree_bytes) = (&mut self.dice, self.limits.tree_bytes);
+            let (conflicts, sighting) =
+                scout(&mut expander, &self.initial, dice, transitions, tree_bytes)?;
+            if let Some(Sighting { flaw, path }) = sighting.filter(|_| self.in_hand.is_none())
+                && let Ok(decisions) = decisions_along(&mut expander, &path, Some(flaw))
+            {
+                let schedule = Schedule { decisions, loop_start: None };
+                let verdict = confirm(&self.dictionary.model, flaw.property(), schedule, None);
+                *self.in_hand = Some(verdict).filter(|it| it.broken_property().is_some());
+            }
+            drop(expander);
             match &mut self.visible {
                 Some(visible) if !conflicts.is_empty() => visible.extend(conflicts),
                 _ => return Ok(()),
@@ -176,42 +235,47 @@ impl<'a> Session<'a> {
         }
     }
 
-    fn probe_initial_symmetry(&mut self) -> Result<(), Asymmetry> {
-        self.walk(|Walker { expander, arranger }, initial, _| {
-            let initial = expander.tables.layout.state_of(initial.iter().copied());
-            arranger
-                .as_mut()
-                .map_or(Ok(()), |arranger| arranger.probe_initial(&mut expander.tables, &initial))
-        })
-    }
-
-    /// Works on states that are not stored, and so need not be packed tightly.
-    fn walk<R>(&mut self, work: impl FnOnce(&mut Walker<'_>, &[Code], &mut Dice) -> R) -> R {
-        let space = Space {
-            dictionary: self.dictionary,
-            layout: &self.roomy,
-            group: self.group.as_ref(),
-            visible: self.visible.as_ref(),
-        };
-        work(&mut self.workers[0].walker(space), &self.initial, &mut self.dice)
+    fn prove_initial_symmetry(&mut self) -> Result<(), Halt> {
+        let Some(group) = &self.group else { return Ok(()) };
+        let space = Space { group: Some(group), ..Space::plain(self.dictionary, &self.roomy) };
+        let mut expander = self.workers[0].expander(space);
+        let initial = self.roomy.state_of(self.initial.iter().copied());
+        let arranger = expander.arranger.as_mut().expect("it has a group");
+        let claims = arranger.prove_initial(&mut expander.tables, &initial)?;
+        drop(expander);
+        self.group.iter_mut().for_each(|group| group.claims = claims.clone());
+        Ok(())
     }
 }
+
+const NOT_SHORTEST: &str = "the counterexample may not be the shortest";
+const SAMPLED: &str = "the symmetry of steps that name many threads was sampled, not proved; a \
+                       search without symmetry does without that claim";
 
 fn counterexample(
     sweep: &mut Sweep<'_>,
     initial: &[Code],
     workers: &mut [Worker],
 ) -> Result<Option<Verdict>, Halt> {
-    let Some((flaw, state)) = sweep.run(initial, workers)? else {
-        return Ok(None);
+    let found = sweep.run(initial, workers)?;
+    found.map(|(flaw, state)| explain(sweep, &mut workers[0], flaw, &state)).transpose()
+}
+
+/// `sweep` has stopped at `flaw`, and holds its levels.
+fn explain(
+    sweep: &Sweep<'_>,
+    worker: &mut Worker,
+    flaw: Flaw,
+    state: &[u64],
+) -> Result<Verdict, Halt> {
+    let decisions = decisions_to(sweep, worker, sweep.levels.len() - 1, state, Some(flaw))?;
+    let (property, schedule) = match flaw {
+        Flaw::Hang => {
+            worker.expander(sweep.space()).roomily(&sweep.levels[0][0], |tables, _, initial| {
+                hang::explain(tables, initial, &decisions)
+            })?
+        }
+        _ => (flaw.property(), Schedule { decisions, loop_start: None }),
     };
-    let decisions =
-        decisions_to(sweep, &mut workers[0], sweep.levels.len() - 1, &state, Some(flaw))?;
-    let property = flaw.property();
-    Ok(Some(confirm(
-        &sweep.space().dictionary.model,
-        property,
-        Schedule { decisions, loop_start: None },
-        None,
-    )))
+    Ok(confirm(&sweep.space().dictionary.model, property, schedule, None))
 }

@@ -3,15 +3,18 @@
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::thread;
 
-use super::account::Account;
 use super::expander::Flaw;
 use super::reduction::Visible;
 use super::seen::Seen;
 use super::symmetry::Group;
 use super::worker::{Harvest, Level, PORTION, Space, Worker};
 use super::{Halt, Limits};
+use crate::engine::account::Loan;
 use crate::engine::tables::dictionary::{Code, Dictionary};
 use crate::engine::tables::layout::Layout;
+
+/// [`Keep::FewLevels`] stops at this many bytes, or at a sixteenth of the budget.
+const FEW_BYTES: u64 = 1 << 22;
 
 /// The states of one depth, in pieces of any length.
 pub type Depth = Vec<Vec<u64>>;
@@ -23,17 +26,28 @@ pub enum Keep {
     Nothing,
     /// The levels too, through which a path can be found backwards.
     Levels,
+    /// The levels while they are small, which spares most counterexamples a second sweep.
+    FewLevels,
+}
+
+/// Whether a sweep stops where a thread hangs while others can still step.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Hangs {
+    Sought,
+    Ignored,
 }
 
 pub struct Sweep<'a> {
     dictionary: &'a Dictionary,
     group: Option<&'a Group>,
     visible: Option<&'a Visible>,
-    limits: &'a Limits<'a>,
+    limits: Limits,
     keep: Keep,
+    hangs: Hangs,
     pub layout: Layout,
+    roomy: Layout,
     seen: Seen,
-    pub account: Account,
+    loan: Loan<'a>,
     states: AtomicU64,
     /// The last is the one being expanded.
     pub levels: Vec<Depth>,
@@ -46,8 +60,9 @@ impl<'a> Sweep<'a> {
         dictionary: &'a Dictionary,
         group: Option<&'a Group>,
         visible: Option<&'a Visible>,
-        limits: &'a Limits<'a>,
+        limits: Limits,
         keep: Keep,
+        hangs: Hangs,
     ) -> Self {
         Self {
             dictionary,
@@ -55,9 +70,11 @@ impl<'a> Sweep<'a> {
             visible,
             limits,
             keep,
+            hangs,
             layout: Layout::fitting(dictionary),
+            roomy: Layout::roomy(dictionary),
             seen: Seen::new(limits.jobs),
-            account: Account::new(limits.memory),
+            loan: dictionary.account.loan(),
             states: AtomicU64::new(1),
             levels: Vec::new(),
             exceeded: None,
@@ -68,10 +85,15 @@ impl<'a> Sweep<'a> {
         self.states.load(Relaxed)
     }
 
+    pub fn has_levels(&self) -> bool {
+        self.keep != Keep::Nothing
+    }
+
     pub fn space(&self) -> Space<'_> {
         Space {
             dictionary: self.dictionary,
             layout: &self.layout,
+            roomy: &self.roomy,
             group: self.group,
             visible: self.visible,
         }
@@ -101,19 +123,30 @@ impl<'a> Sweep<'a> {
             if harvest.fresh.is_empty() {
                 return Ok(None);
             }
-            if let Some(done) = self.levels.last_mut().filter(|_| self.keep == Keep::Nothing) {
-                done.drain(..).for_each(|piece| self.account.give_back(size_of_val(&piece[..])));
-            }
+            self.drop_levels();
             self.levels.push(harvest.fresh);
+        }
+    }
+
+    fn drop_levels(&mut self) {
+        let bytes = self.states() * (self.layout.words * size_of::<u64>()) as u64;
+        let first = match self.keep {
+            Keep::Nothing => self.levels.len() - 1,
+            Keep::FewLevels if bytes > FEW_BYTES.min(self.dictionary.account.limit() / 16) => 0,
+            Keep::FewLevels | Keep::Levels => return,
+        };
+        self.keep = Keep::Nothing;
+        for piece in self.levels[first..].iter_mut().flat_map(std::mem::take) {
+            self.loan.give_back(size_of_val(&piece[..]));
         }
     }
 
     fn start(&mut self, initial: &[Code]) -> Result<(), Halt> {
         let initial = self.layout.state_of(initial.iter().copied());
-        let mut batch = self.seen.batch(&self.layout, &self.account);
+        let mut batch = self.seen.batch(&self.layout, &self.loan);
         batch.push(&initial)?;
         batch.flush()?;
-        self.account.take(size_of_val(&initial[..]))?;
+        self.loan.take(size_of_val(&initial[..]))?;
         self.levels.push(vec![initial]);
         Ok(())
     }
@@ -134,14 +167,14 @@ impl<'a> Sweep<'a> {
             space: self.space(),
             limits: self.limits,
             seen: &self.seen,
-            account: &self.account,
+            loan: &self.loan,
             portions: pieces
                 .iter()
                 .flat_map(|piece| piece.chunks(PORTION * self.layout.words))
                 .collect(),
             next_portion: AtomicUsize::new(0),
             states: &self.states,
-            learned: AtomicU64::new(workers.iter().map(Worker::bytes).sum()),
+            hangs: self.hangs,
             depth: self.levels.len() as u64 - 1,
         };
         let busy = workers.len().min(level.portions.len().div_ceil(2));
@@ -160,17 +193,17 @@ impl<'a> Sweep<'a> {
     /// Moves every state to a layout that has room for the codes met since the last.
     fn widen(&mut self, harvest: &mut Harvest) -> Result<(), Halt> {
         let old = std::mem::replace(&mut self.layout, Layout::fitting(self.dictionary));
-        let (new, account) = (&self.layout, &self.account);
-        self.seen = std::mem::replace(&mut self.seen, Seen::new(1)).repacked(&old, new, account)?;
+        let (new, loan) = (&self.layout, &self.loan);
+        self.seen = std::mem::replace(&mut self.seen, Seen::new(1)).repacked(&old, new, loan)?;
         let repack = |states: &mut Vec<u64>| {
             let mut repacked = Vec::with_capacity(states.len() / old.words * new.words);
             new.repack(states, &old, &mut repacked);
             *states = repacked;
         };
         for piece in self.levels.iter_mut().flatten().chain(&mut harvest.fresh) {
-            account.give_back(size_of_val(&piece[..]));
+            loan.give_back(size_of_val(&piece[..]));
             repack(piece);
-            account.take(size_of_val(&piece[..]))?;
+            loan.take(size_of_val(&piece[..]))?;
         }
         repack(&mut harvest.overflowed);
         harvest.flaw.iter_mut().for_each(|(_, state)| repack(state));

@@ -2,12 +2,14 @@
 
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
-use super::account::Account;
 use super::expander::{Expander, Expansion, Flaw};
+use super::peaks::Peaks;
 use super::reduction::Visible;
 use super::seen::Seen;
+use super::sweep::Hangs;
 use super::symmetry::{Arranger, Group, Mappings};
 use super::{Halt, Limits};
+use crate::engine::account::Loan;
 use crate::engine::tables::dictionary::Dictionary;
 use crate::engine::tables::layout::{Layout, State, with_state_type};
 use crate::engine::tables::{Knowledge, Tables};
@@ -27,23 +29,31 @@ pub struct Worker {
 pub struct Space<'a> {
     pub dictionary: &'a Dictionary,
     pub layout: &'a Layout,
+    /// For states that are not stored.
+    pub roomy: &'a Layout,
     pub group: Option<&'a Group>,
     /// `None` without reduction.
     pub visible: Option<&'a Visible>,
 }
 
+impl<'a> Space<'a> {
+    /// Roomy, with neither reduction nor symmetry.
+    pub fn plain(dictionary: &'a Dictionary, roomy: &'a Layout) -> Self {
+        Self { dictionary, layout: roomy, roomy, group: None, visible: None }
+    }
+}
+
 /// What the workers of a level share.
 pub struct Level<'a> {
     pub space: Space<'a>,
-    pub limits: &'a Limits<'a>,
+    pub limits: Limits,
     pub seen: &'a Seen,
-    pub account: &'a Account,
+    pub loan: &'a Loan<'a>,
     pub portions: Vec<&'a [u64]>,
     pub next_portion: AtomicUsize,
     pub states: &'a AtomicU64,
     pub depth: u64,
-    /// The bytes of what all workers have learned.
-    pub learned: AtomicU64,
+    pub hangs: Hangs,
 }
 
 /// What one worker found in a level.
@@ -65,20 +75,23 @@ impl Worker {
         Self { knowledge: Knowledge::new(dictionary), mappings: Mappings::new(dictionary) }
     }
 
-    pub fn bytes(&self) -> u64 {
-        self.knowledge.trees.bytes() + self.mappings.bytes()
+    /// Whether it has taken some part of the symmetry on a sample.
+    pub fn has_sampled(&self) -> bool {
+        self.mappings.effort.has_sampled
     }
 
     /// Sets it to work on the calling thread.
-    pub fn walker<'a>(&'a mut self, space: Space<'a>) -> Walker<'a> {
+    pub fn expander<'a>(&'a mut self, space: Space<'a>) -> Expander<'a> {
         let tables = Tables::new(space.dictionary, space.layout, &mut self.knowledge);
         let arranger = space.group.map(|group| Arranger::new(group, &mut self.mappings, &tables));
-        Walker { expander: Expander::new(tables, space.group, space.visible), arranger }
+        Expander::new(tables, arranger, space)
     }
 
     /// Expands portions of `level` until none is left.
     pub fn harvest(&mut self, level: &Level<'_>) -> Result<Harvest, Halt> {
-        let mut walker = self.walker(level.space);
+        let expander = self.expander(level.space);
+        let peaks = (level.hangs == Hangs::Sought).then(|| Peaks::new(&expander));
+        let mut walker = Walker { expander, peaks };
         let harvest = with_state_type!(level.space.layout, walker.harvest(level));
         // The others need not go on.
         harvest.inspect_err(|_| level.next_portion.store(level.portions.len(), Relaxed))
@@ -86,39 +99,36 @@ impl Worker {
 }
 
 /// A [`Worker`] at work.
-pub struct Walker<'a> {
-    pub expander: Expander<'a>,
-    pub arranger: Option<Arranger<'a>>,
+struct Walker<'a> {
+    expander: Expander<'a>,
+    /// `None` unless hangs are sought.
+    peaks: Option<Peaks>,
 }
 
 impl Walker<'_> {
     fn harvest<S: State>(&mut self, level: &Level<'_>) -> Result<Harvest, Halt> {
-        let Level { space, limits, account, .. } = *level;
+        let Level { space, limits, loan, .. } = *level;
         let (mut harvest, mut successors) = (Harvest::default(), Vec::<S>::new());
-        let mut batch = level.seen.batch(space.layout, account);
+        let mut batch = level.seen.batch(space.layout, loan);
         while let Some(portion) = level.portions.get(level.next_portion.fetch_add(1, Relaxed)) {
-            let trees_before = self.expander.tables.known.trees.bytes();
             for words in portion.chunks_exact(S::width(space.layout)) {
                 successors.clear();
                 match self.visit(&S::from_words(words), &mut successors) {
                     Ok(expansion) => harvest.note(expansion, words),
                     // The level is finished all the same, since a violation in it says more.
-                    Err(Halt::GaveUp(fault)) => harvest.fault = Some(fault),
+                    Err(Halt::GaveUp(fault @ GaveUp::ModelFault(_))) => harvest.fault = Some(fault),
                     Err(halt) => return Err(halt),
                 }
                 successors.iter().try_for_each(|successor| batch.push(successor))?;
-            }
-            if batch.fresh.len() >= 64 * PORTION {
-                harvest.bank(&mut batch.fresh, level)?;
+                if batch.fresh.len() >= 64 * PORTION {
+                    harvest.bank(&mut batch.fresh, level)?;
+                }
             }
             self.expander.tables.trim(limits.tree_bytes);
-            let growth = self.expander.tables.known.trees.bytes().wrapping_sub(trees_before);
-            let learned = level.learned.fetch_add(growth, Relaxed).wrapping_add(growth);
-            let elsewhere = learned + space.dictionary.bytes();
-            account.allows(elsewhere)?;
-            limits.meter.check()?;
-            let (states, memory) = (level.states.load(Relaxed), account.held() + elsewhere);
-            limits.meter.report(Progress { states, depth: level.depth, memory, executions: 0 });
+            let account = &space.dictionary.account;
+            account.check()?;
+            let (states, memory) = (level.states.load(Relaxed), account.held());
+            account.meter().report(Progress { states, depth: level.depth, memory, executions: 0 });
         }
         batch.flush()?;
         harvest.bank(&mut batch.fresh, level)?;
@@ -129,46 +139,23 @@ impl Walker<'_> {
     /// Pushes the successors of `state`, each in its best arrangement.
     #[inline]
     fn visit<S: State>(&mut self, state: &S, successors: &mut Vec<S>) -> Result<Expansion, Halt> {
+        let expander = &mut self.expander;
         let mut expansion =
-            self.expander.expand(state, successors).inspect_err(|_| successors.clear())?;
-        if expansion.is_final {
-            self.expander.tables.observe(state.as_ref())?;
-        }
-        if !expansion.overflowed {
-            expansion.overflowed = self.use_symmetry(state, expansion, successors)?.is_none();
+            expander.expand(state, successors).inspect_err(|_| successors.clear())?;
+        if expansion.is_final && !expansion.overflowed {
+            expansion.overflowed = expander.observe(state)?.is_none();
         }
         if expansion.overflowed {
             successors.clear();
+        } else if let Some(peaks) = &self.peaks
+            && expansion == Expansion::default()
+            && peaks.hangs(expander, state, successors)?
+        {
+            expansion.flaw = Some(Flaw::Hang);
+            // One is enough, and each costs a search of its own.
+            self.peaks = None;
         }
         Ok(expansion)
-    }
-
-    /// `None` if the layout is too narrow.
-    #[inline]
-    fn use_symmetry<S: State>(
-        &mut self,
-        state: &S,
-        expansion: Expansion,
-        successors: &mut [S],
-    ) -> Result<Option<()>, Halt> {
-        let Self { expander, arranger: Some(arranger) } = self else {
-            let tables = &mut self.expander.tables;
-            tables.novelties.iter().for_each(|&leaf| tables.known.trees.make_familiar(leaf));
-            return Ok(Some(()));
-        };
-        if arranger.probe(expander, state, (expansion, successors))?.is_none() {
-            return Ok(None);
-        }
-        if expansion.is_final && expander.tables.dictionary.model.parts.observer.is_some() {
-            return arranger.observe(&mut expander.tables, state);
-        }
-        for successor in successors {
-            let Some(arranged) = arranger.arranged(&mut expander.tables, successor.clone())? else {
-                return Ok(None);
-            };
-            *successor = arranged;
-        }
-        Ok(Some(()))
     }
 }
 
@@ -194,7 +181,7 @@ impl Harvest {
         if fresh.is_empty() {
             return Ok(());
         }
-        level.account.take(size_of_val(&fresh[..]))?;
+        level.loan.take(size_of_val(&fresh[..]))?;
         let count = (fresh.len() / level.space.layout.words) as u64;
         self.fresh.push(fresh.clone());
         fresh.clear();

@@ -12,7 +12,8 @@ use super::LoomSearch;
 use super::moves::{self, Move};
 use crate::engine::budget::Meter;
 use crate::engine::{
-    Attempt, Breach, Choices, GaveUp, Machine, Progress, Report, Schedule, Verdict, Watch, confirm,
+    Attempt, Breach, Choices, Decision, GaveUp, Machine, Progress, Referee, Report, Schedule,
+    Verdict, confirm, hang,
 };
 use crate::{ActorId, Model};
 
@@ -37,8 +38,7 @@ pub(super) enum Execution {
 }
 
 pub(super) struct Explorer {
-    machine: Machine,
-    watch: Watch,
+    referee: Referee,
     search: LoomSearch,
     started: Instant,
     /// Outlives an execution, so that the part which the next one repeats is not judged again.
@@ -57,8 +57,7 @@ pub(super) struct Explorer {
 impl Explorer {
     pub fn new(model: &Model, search: &LoomSearch) -> Self {
         Self {
-            machine: Machine::new(model),
-            watch: Watch::default(),
+            referee: Referee::new(Machine::new(model)),
             search: search.clone(),
             started: Instant::now(),
             path: Vec::new(),
@@ -73,7 +72,7 @@ impl Explorer {
     }
 
     pub fn model(&self) -> &Model {
-        self.machine.model()
+        self.referee.machine.model()
     }
 
     /// Whether the verdict is known, so that no more executions are wanted.
@@ -95,10 +94,10 @@ impl Explorer {
 
     /// Begins an execution, and goes to its first fork.
     pub fn rewind(&mut self) -> Execution {
-        self.machine.restart();
+        self.referee.machine.restart();
         self.depth = 0;
         if self.path.is_empty() {
-            if let Some(breach) = self.watch.start(&self.machine) {
+            if let Some(breach) = self.referee.start() {
                 return self.report(&breach);
             }
             if self.arrive(None) == Execution::Over {
@@ -124,7 +123,7 @@ impl Explorer {
     }
 
     pub fn has_ended(&self, actor: ActorId) -> bool {
-        self.machine.has_ended(actor)
+        self.referee.machine.has_ended(actor)
     }
 
     /// Takes one of the moves on offer, and goes on to the next fork.
@@ -145,10 +144,16 @@ impl Explorer {
     }
 
     fn take(&mut self, index: usize) -> Execution {
+        let is_inside = self.depth + 1 < self.path.len();
         let node = &mut self.path[self.depth];
         let repeated = node.taken.replace(index) == Some(index);
         let decision = &node.offered[index].decision;
-        let attempt = (self.machine).step(decision.actor, Choices::Exactly(&decision.choices));
+        let (actor, choices) = (decision.actor, Choices::Exactly(&decision.choices));
+        let is_judged = repeated && is_inside;
+        let attempt = match is_judged {
+            true => self.referee.machine.step(actor, choices),
+            false => self.referee.step(actor, choices),
+        };
         self.depth += 1;
         self.steps += 1;
         if !repeated {
@@ -156,11 +161,8 @@ impl Explorer {
             self.untried -= 1;
         }
         match attempt {
-            Attempt::Taken if repeated && self.depth < self.path.len() => Execution::Running,
-            Attempt::Taken => match self.watch.after_step(&self.machine) {
-                Some(breach) => self.report(&breach),
-                None => self.arrive(Some(index)),
-            },
+            Attempt::Taken if is_judged => Execution::Running,
+            Attempt::Taken => self.arrive(Some(index)),
             Attempt::Failed(breach) => self.report(&breach),
             Attempt::Exceeded(limit) => {
                 self.exceeded.get_or_insert(limit);
@@ -174,10 +176,21 @@ impl Explorer {
 
     /// Adds the state that the move of this index has led to, or the initial one.
     fn arrive(&mut self, by: Option<usize>) -> Execution {
-        let enabled = moves::enabled(&mut self.machine);
+        let meter = self.search.budget.since(self.started);
+        let enabled = match moves::enabled(&mut self.referee.machine, &meter) {
+            Ok(enabled) => enabled,
+            Err(reason) => return self.give_up(reason),
+        };
+        if enabled.iter().all(|way| way.is_optional)
+            && let Some(breach) = self.referee.machine.finish()
+        {
+            return self.report(&breach);
+        }
         if enabled.is_empty() {
-            let breach = self.machine.finish();
-            return breach.map_or(Execution::Over, |breach| self.report(&breach));
+            return Execution::Over;
+        }
+        if self.depth >= LoomSearch::MOST_STEPS {
+            return self.judge_endless();
         }
         self.states += 1;
         if let Err(reason) = self.check_budget() {
@@ -200,23 +213,32 @@ impl Explorer {
     }
 
     fn check_budget(&self) -> Result<(), GaveUp> {
-        if self.depth >= LoomSearch::MOST_STEPS {
-            return Err(GaveUp::Limit(format!(
-                "loom needs every execution to end, and one was still going after {} steps",
-                self.depth
-            )));
-        }
         if (self.search.budget.states).is_some_and(|most| self.states > most) {
             return Err(GaveUp::States);
         }
         self.meter().check()
     }
 
+    /// Loom cannot go on, but the execution may have run into a hang.
+    fn judge_endless(&mut self) -> Execution {
+        if let Ok(Some((property, schedule))) =
+            hang::examine(self.model(), &self.decisions(), &self.meter())
+        {
+            self.verdict = Some(confirm(self.model(), property, schedule, None));
+        }
+        self.give_up(GaveUp::Limit(format!(
+            "loom needs every execution to end, and one was still going after {} steps",
+            self.depth
+        )))
+    }
+
+    fn decisions(&self) -> Vec<Decision> {
+        let path = self.path[..self.depth].iter();
+        path.filter_map(|node| Some(node.offered[node.taken?].decision.clone())).collect()
+    }
+
     fn report(&mut self, breach: &Breach) -> Execution {
-        let decisions = self.path[..self.depth]
-            .iter()
-            .filter_map(|node| Some(node.offered[node.taken?].decision.clone()));
-        let schedule = Schedule { decisions: decisions.collect(), loop_start: None };
+        let schedule = Schedule { decisions: self.decisions(), loop_start: None };
         self.verdict = Some(confirm(self.model(), breach.property, schedule, None));
         Execution::Over
     }
@@ -230,7 +252,7 @@ impl Explorer {
             (None, None) if self.search.preemption_bound.is_some() => Verdict::NoViolation,
             (None, None) => Verdict::Verified,
         };
-        let mut findings = self.machine.take_findings();
+        let mut findings = self.referee.machine.take_findings();
         // Most executions are cut short, so a sum over them would mean nothing.
         findings.counters.clear();
         Report {

@@ -1,17 +1,17 @@
 //! Sampling with shuttle's random and PCT schedulers, as a second opinion on the simulator's.
 
-mod run;
+mod execution;
 mod tasks;
 
 use std::mem::take;
 
-use run::Run;
+use execution::Execution;
 use shuttle::scheduler::{PctScheduler, RandomScheduler, Scheduler};
 
 use super::budget::Meter;
 use super::fault::contain;
-use super::simulator::{Sampler, sample};
-use super::{Dice, Findings, GaveUp, Report, Sampling, Schedule, Seed, Verdict, confirm};
+use super::simulator::{Sampler, conclude, sample};
+use super::{Dice, Findings, GaveUp, Report, Sampling, Seed, Verdict};
 use crate::Model;
 
 /// Shuttle gives each a stack, and looks at all of them at every step.
@@ -52,22 +52,23 @@ impl Sampler for Shuttle<'_> {
 
 impl Shuttle<'_> {
     fn try_run(&mut self, seed: Seed, meter: &Meter<'_>) -> Result<Verdict, GaveUp> {
-        let fresh = || Run::new(self.model, self.sampling, seed, meter.started());
-        let (mut run, _) = tasks::execute(fresh(), self.scheduler(seed, fresh));
-        self.steps += run.steps();
-        self.findings.merge(run.take_findings());
-        let Some(property) = run.broken_property()? else {
-            return Ok(Verdict::NoViolation);
-        };
+        let fresh = || Execution::new(self.model, self.sampling, seed, meter);
+        let (Execution { mut run, end, .. }, _) =
+            tasks::execute(fresh(), self.scheduler(seed, fresh));
+        self.steps += run.steps;
+        self.findings.merge(run.referee.machine.take_findings());
+        let end = end.expect("the run is over");
         // Few runs fail, so it is cheaper to run those twice than to keep the decisions of all.
-        let (again, _) = tasks::execute(fresh().logged(), self.scheduler(seed, fresh));
-        again.broken_property()?;
-        let schedule = Schedule { decisions: again.into_log(), loop_start: None };
-        Ok(confirm(self.model, property, schedule, Some(seed)))
+        conclude(self.model, (seed, self.sampling.bound), end, meter, |most| {
+            let mut again = fresh();
+            again.run.most_kept = most;
+            let (again, _) = tasks::execute(again, self.scheduler(seed, fresh));
+            meter.check().map(|()| again.run.decisions)
+        })
     }
 
     /// A scheduler whose next execution depends on `seed` alone.
-    fn scheduler(&self, seed: Seed, fresh: impl Fn() -> Run) -> Box<dyn Scheduler> {
+    fn scheduler(&self, seed: Seed, fresh: impl Fn() -> Execution) -> Box<dyn Scheduler> {
         if self.sampling.strategy.uses_pct(seed) {
             let depth = 2 + Dice::new(seed.0).below(3);
             let mut pct = seeded(|| Box::new(PctScheduler::new_from_seed(seed.0, depth, 2)));
@@ -75,7 +76,7 @@ impl Shuttle<'_> {
             // it never had a choice.
             pct.new_execution();
             let (rehearsal, mut pct) = tasks::execute(fresh(), pct);
-            if rehearsal.was_contested() {
+            if rehearsal.was_contested {
                 pct.new_execution();
                 return pct;
             }

@@ -8,11 +8,11 @@ use std::sync::Once;
 use shuttle::scheduler::{RoundRobinScheduler, Schedule, Scheduler, Task, TaskId};
 use shuttle::{Config, FailurePersistence, MaxSteps, Runner, thread};
 
-use super::run::Run;
+use super::execution::Execution;
 use crate::{ActorId, Id};
 
 struct Session {
-    run: Run,
+    execution: Execution,
     scheduler: Box<dyn Scheduler>,
 }
 
@@ -25,22 +25,25 @@ fn with_session<R>(work: impl FnOnce(&mut Session) -> R) -> R {
     SESSION.with_borrow_mut(|session| work(session.as_mut().expect("shuttle runs in a session")))
 }
 
-/// Takes `run` to its end in the order that `scheduler` picks, and hands both back.
-pub(super) fn execute(run: Run, scheduler: Box<dyn Scheduler>) -> (Run, Box<dyn Scheduler>) {
+/// Takes `execution` to its end in the order that `scheduler` picks, and hands both back.
+pub(super) fn execute(
+    execution: Execution,
+    scheduler: Box<dyn Scheduler>,
+) -> (Execution, Box<dyn Scheduler>) {
     remove_panic_hook();
-    SESSION.set(Some(Session { run, scheduler }));
+    SESSION.set(Some(Session { execution, scheduler }));
     Runner::new(ReadyOnly { started: false }, config()).run(|| {
-        for actor in with_session(|session| session.run.actors()) {
+        for actor in with_session(|session| session.execution.run.actors()) {
             thread::spawn(move || actor_task(actor));
         }
     });
-    let Session { run, scheduler } = SESSION.take().expect("it was set above");
-    (run, scheduler)
+    let Session { execution, scheduler } = SESSION.take().expect("it was set above");
+    (execution, scheduler)
 }
 
 fn actor_task(actor: ActorId) {
-    while !with_session(|session| session.run.is_over()) {
-        with_session(|session| session.run.take_turn(actor));
+    while with_session(|session| session.execution.end.is_none()) {
+        with_session(|session| session.execution.take_turn(actor));
         thread::yield_now();
     }
 }
@@ -78,15 +81,15 @@ impl Scheduler for ReadyOnly {
     }
 
     fn next_task(&mut self, tasks: &[&Task], current: Option<TaskId>, _: bool) -> Option<TaskId> {
-        with_session(|Session { run, scheduler }| {
+        with_session(|Session { execution, scheduler }| {
             // Starting the tasks and letting them end are no part of the execution.
             let main = tasks.iter().find(|task| actor_of(task).is_none());
-            if main.is_some() || run.is_over() {
+            if main.is_some() || execution.end.is_some() {
                 return main.or(tasks.first()).map(|task| task.id());
             }
             let mut ready = tasks.to_vec();
-            ready.retain(|task| actor_of(task).is_some_and(|actor| run.is_ready(actor)));
-            scheduler.next_task(&ready, current, run.is_yielding())
+            ready.retain(|task| actor_of(task).is_some_and(|actor| execution.run.is_ready(actor)));
+            scheduler.next_task(&ready, current, execution.is_yielding)
         })
     }
 

@@ -1,25 +1,22 @@
 //! The seeded simulator: many executions, each decided by its seed alone.
 
-mod direct;
 mod execution;
-mod learned;
-mod run;
-mod shortcut;
-mod sleepers;
+mod seeds;
 mod strategy;
+mod verdict;
 
 use std::fmt::{self, Display};
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::thread;
 
-pub use run::Simulator;
+pub use seeds::Simulator;
 use serde::{Deserialize, Serialize};
-pub use shortcut::Learning;
 pub use strategy::Strategy;
+pub(super) use verdict::conclude;
 
 use super::budget::Meter;
-use super::{Budget, Findings, GaveUp, Progress, Report, Verdict};
+use super::{Budget, Findings, Progress, Report, Verdict};
 use crate::Model;
 
 /// Names one execution of a model under one [`Strategy`].
@@ -39,7 +36,8 @@ impl Display for Seed {
 pub enum StepBound {
     /// The workload should end sooner. If it does not, the verdict is incomplete.
     Budget(u64),
-    /// The workload is endless, and only this much of it is wanted.
+    /// The workload is endless, and only this much of it is wanted. A run goes on for a while if a
+    /// thread has not got on in its second half, to tell whether that hangs.
     Asked(u64),
 }
 
@@ -48,14 +46,6 @@ impl StepBound {
     pub fn steps(self) -> u64 {
         let (Self::Budget(steps) | Self::Asked(steps)) = self;
         steps
-    }
-
-    /// What it means that an execution reached this bound.
-    pub(super) fn cut_off(self) -> Result<(), GaveUp> {
-        match self {
-            Self::Asked(_) => Ok(()),
-            Self::Budget(steps) => Err(GaveUp::Steps(steps)),
-        }
     }
 }
 
@@ -74,8 +64,6 @@ pub struct Sampling {
     pub jobs: NonZeroUsize,
     /// Collect [`Findings::steps`] and [`Findings::protections`].
     pub coverage: bool,
-    /// Whether the simulator steps tables in place of the model's code.
-    pub learning: Learning,
     /// When to give up.
     pub budget: Budget,
 }
@@ -89,7 +77,6 @@ impl Default for Sampling {
             bound: StepBound::Budget(10_000_000),
             jobs: NonZeroUsize::MIN,
             coverage: false,
-            learning: Learning::default(),
             budget: Budget::default(),
         }
     }

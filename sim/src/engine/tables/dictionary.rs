@@ -1,14 +1,19 @@
 //! Numbers for the values and local states that the search has met, shared by all workers.
 
-use std::hash::Hash;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::hash::{Hash, Hasher};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use rustc_hash::FxHashMap;
 
+use super::examples::Examples;
+use crate::engine::GaveUp;
+use crate::engine::account::Account;
 use crate::step::{Entry, Pending};
 use crate::values::AnyValue;
-use crate::{ActorId, CellId, Id, Model};
+use crate::{ActorId, CellId, Id, Model, Property};
+
+/// A model with more cells and actors than this is refused at once: it has too many states.
+const MOST_SLOTS: usize = 4_000;
 
 /// The number of a value among those of its family, or of a local state among those of its actor.
 pub type Code = u32;
@@ -48,20 +53,32 @@ pub struct Dictionary {
     pub model: Model,
     values: Vec<Numbering<AnyValue>>,
     locals: Vec<Numbering<Local>>,
-    bytes: AtomicU64,
+    examples: Vec<Mutex<Examples>>,
+    /// The first property that any step or state was seen to break.
+    broken: OnceLock<Property>,
+    pub account: Account,
 }
 
 impl Dictionary {
-    /// A generous guess at what one entry takes, with its heap data and its places in the maps.
-    const ENTRY_BYTES: u64 = 256;
+    /// What one entry takes beside its data: its allocations, and its places in the maps.
+    const ENTRY_BYTES: usize = 160;
 
-    pub fn new(model: &Model) -> Self {
-        Self {
+    pub fn new(model: &Model, account: Account) -> Result<Self, GaveUp> {
+        let slots = model.cells().len() + model.actors().len();
+        if slots > MOST_SLOTS {
+            return Err(GaveUp::Limit(format!(
+                "the checker takes {MOST_SLOTS} cells and actors, and this model has {slots}; \
+                 simulate it"
+            )));
+        }
+        Ok(Self {
             model: model.clone(),
             values: model.parts.families.iter().map(|_| Numbering::new()).collect(),
             locals: model.actors().map(|_| Numbering::new()).collect(),
-            bytes: AtomicU64::new(0),
-        }
+            examples: model.actors().map(|_| Mutex::default()).collect(),
+            broken: OnceLock::new(),
+            account,
+        })
     }
 
     pub fn slots(&self) -> usize {
@@ -87,7 +104,8 @@ impl Dictionary {
     }
 
     pub fn code_value(&self, cell: CellId, value: AnyValue) -> Code {
-        self.family(cell).code(value, |_| self.grow(Self::ENTRY_BYTES))
+        self.family(cell)
+            .code(value, |value| self.account.charge(Self::ENTRY_BYTES + Scales::weigh(value)))
     }
 
     pub fn value(&self, cell: CellId, code: Code) -> &AnyValue {
@@ -95,7 +113,11 @@ impl Dictionary {
     }
 
     pub fn code_local(&self, actor: ActorId, local: Local) -> Code {
-        let grow = |local: &Local| self.grow(Self::ENTRY_BYTES + 64 * local.history.len() as u64);
+        let grow = |local: &Local| {
+            // It is held twice, and shares all its answers but the last with earlier ones.
+            let entries = 2 * (size_of::<Local>() + size_of_val(&local.history[..]));
+            self.account.charge(Self::ENTRY_BYTES + entries + Scales::weigh(&local.history.last()));
+        };
         self.locals[actor.index()].code(local, grow)
     }
 
@@ -103,16 +125,46 @@ impl Dictionary {
         &self.locals[actor.index()].items[code as usize]
     }
 
-    /// About how much memory it holds.
-    pub fn bytes(&self) -> u64 {
-        self.bytes.load(Relaxed)
+    pub fn examples(&self, actor: ActorId) -> MutexGuard<'_, Examples> {
+        // A panic while it is held is the model's, and changes nothing here.
+        self.examples[actor.index()].lock().unwrap_or_else(|poisoned| poisoned.into_inner())
     }
 
-    fn grow(&self, bytes: u64) {
-        self.bytes.fetch_add(bytes, Relaxed);
+    pub fn note_broken(&self, property: Property) {
+        self.broken.get_or_init(|| property);
+    }
+
+    pub fn broken(&self) -> Option<Property> {
+        self.broken.get().copied()
     }
 
     fn family(&self, cell: CellId) -> &Numbering<AnyValue> {
         &self.values[self.model.locate(cell).0]
+    }
+}
+
+/// Tells about how much memory a value holds, since hashing it goes through all its data.
+#[derive(Default)]
+struct Scales(usize);
+
+impl Scales {
+    /// A small field is usually padded to this.
+    const PER_FIELD: usize = 4;
+
+    fn weigh(value: &impl Hash) -> usize {
+        let mut scales = Self::default();
+        value.hash(&mut scales);
+        // A `Vec` that has grown is up to half empty.
+        scales.0 * 2
+    }
+}
+
+impl Hasher for Scales {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0 += bytes.len().max(Self::PER_FIELD);
+    }
+
+    fn finish(&self) -> u64 {
+        self.0 as u64
     }
 }

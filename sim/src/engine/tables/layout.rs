@@ -1,9 +1,11 @@
 //! A global state as bit-packed codes.
 
+use std::hash::Hash;
+
 use super::dictionary::{Code, Dictionary, Slot};
 
 /// The words of one state. Arrays make the usual small widths fast, and `Vec` serves the rest.
-pub trait State: Clone + PartialEq + AsRef<[u64]> + AsMut<[u64]> {
+pub trait State: Clone + Ord + Hash + AsRef<[u64]> + AsMut<[u64]> {
     fn from_words(words: &[u64]) -> Self;
     /// How many words it has under `layout`: a constant for an array.
     fn width(layout: &Layout) -> usize;
@@ -63,18 +65,12 @@ pub struct Layout {
     pub words: usize,
 }
 
-/// Where a [roomy](Layout::roomy) layout has `slot`, which takes no look-up.
-#[inline]
-pub fn roomy_word(slot: Slot) -> usize {
-    1 + slot
-}
-
 impl Layout {
     /// A word for each slot, for walks that do not store their states.
     pub fn roomy(dictionary: &Dictionary) -> Self {
-        let field = |slot| Field { word: roomy_word(slot) as u16, shift: 0, largest: Code::MAX };
+        let field = |slot: Slot| Field { word: 1 + slot as u16, shift: 0, largest: Code::MAX };
         let slots = dictionary.slots();
-        Self { fields: (0..slots).map(field).collect(), words: roomy_word(slots) }
+        Self { fields: (0..slots).map(field).collect(), words: 1 + slots }
     }
 
     /// Room for the codes so far. Spare bits go to the fullest slots, to put off the next repacking.

@@ -1,11 +1,12 @@
 //! Running the model's own code, to find out what the tables do not know yet.
 
 use super::dictionary::{Code, Dictionary, Local};
+use super::examples::Example;
 use super::layout::Layout;
 use crate::engine::fault::contain;
 use crate::engine::replay::distinct;
-use crate::engine::{Attempt, Choice, Choices, Dice, Findings, GaveUp, Machine};
-use crate::step::{Entry, History, Mark};
+use crate::engine::{Attempt, Choice, Choices, Findings, GaveUp, Machine};
+use crate::step::{Entry, Headway, History};
 use crate::{ActorId, CellId, Id, Property, View};
 
 /// Past this, a loop is remembering its rounds, and branches too much to reach the longest history.
@@ -18,10 +19,21 @@ pub struct Lesson {
     pub reads: Vec<CellId>,
     pub choices: Vec<Choice>,
     pub writes: Vec<(CellId, Code)>,
-    pub marks: Vec<Mark>,
     pub end: End,
-    pub ends_actor: bool,
-    pub retries: bool,
+    pub headway: Headway,
+}
+
+impl Lesson {
+    fn example(&self, layout: &Layout, state: &[u64], forgets: bool) -> Example {
+        let held = |cell: CellId| (cell, layout.get(state, cell.index()));
+        Example {
+            reads: distinct(self.reads.clone()).map(held).collect(),
+            choices: self.choices.iter().map(|choice| choice.taken).collect(),
+            writes: self.writes.clone(),
+            end: self.end,
+            forgets,
+        }
+    }
 }
 
 /// How a step ended. A property that holds is `Blocked`: it does nothing.
@@ -61,23 +73,21 @@ impl<'a> Learner<'a> {
         })
     }
 
-    /// Lets `actor` try its step in `state`, with these choices first. After them the dice
-    /// decide, or without dice it is option 0.
+    /// Lets `actor` try its step in `state`, with these choices first and option 0 after them.
     pub fn step(
         &mut self,
         layout: &Layout,
         state: &[u64],
         actor: ActorId,
         choices: &[u32],
-        dice: Option<Dice>,
     ) -> Result<Lesson, GaveUp> {
         let dictionary = self.dictionary;
-        let before = dictionary.local(actor, layout.get(state, dictionary.slot_of(actor)));
+        let code = layout.get(state, dictionary.slot_of(actor));
+        let before = dictionary.local(actor, code);
         let pending = before.pending.expect("an actor that has ended has no step to learn");
         self.in_state(layout, state, |machine| {
             let relived = relive(machine, actor, before.history.clone());
             assert!(relived == *before, "{}: {HIDDEN_STATE}", pending.site);
-            machine.stage.borrow_mut().tx.chooser.dice = dice;
             let end = match machine.attempt(actor, Choices::StartingWith(choices)) {
                 Attempt::Taken => End::Taken(dictionary.code_local(actor, local(machine, actor))),
                 Attempt::Blocked => End::Blocked,
@@ -96,15 +106,15 @@ impl<'a> Learner<'a> {
             }
             let writes = coded_writes(machine, dictionary);
             machine.stage.borrow_mut().tx.roll_back();
-            Lesson {
-                reads: machine.reads(),
-                choices: machine.choices().to_vec(),
-                writes,
-                marks: machine.tx().marks.clone(),
-                end,
-                ends_actor: machine.has_ended(actor),
-                retries: machine.retried(),
-            }
+            let (reads, choices) = (machine.reads(), machine.choices().to_vec());
+            let lesson =
+                Lesson { reads, choices, writes, end, headway: machine.tx().headway.clone() };
+            let history = &machine.stage.borrow().histories[actor.index()];
+            let answer = history.last_answer.clone().filter(|_| matches!(end, End::Taken(_)));
+            let example = || lesson.example(layout, state, history.has_forgotten);
+            let bytes = dictionary.examples(actor).entry(code).or_default().offer(answer, example);
+            dictionary.account.charge(bytes);
+            lesson
         })
     }
 
@@ -136,6 +146,7 @@ impl<'a> Learner<'a> {
         work: impl FnOnce(&mut Machine) -> R,
     ) -> Result<R, GaveUp> {
         let dictionary = self.dictionary;
+        dictionary.account.check()?;
         self.run(|machine, loaded| {
             {
                 let view = &mut machine.stage.borrow_mut().tx.view;

@@ -1,41 +1,63 @@
 //! The model as tables, which learn what they lack as they are asked.
 
 pub mod dictionary;
+pub mod examples;
 pub mod layout;
 pub mod learner;
+pub mod merges;
 pub mod trees;
 
-use self::dictionary::{Code, Dictionary};
+use rustc_hash::FxHashMap;
+
+use self::dictionary::{Code, Dictionary, Slot};
 use self::layout::Layout;
 use self::learner::{End, HIDDEN_STATE, Learner, Lesson};
-use self::trees::{CellMask, LeafId, Root, Trees};
-use crate::engine::{Dice, Findings, GaveUp};
-use crate::{ActorId, Id, Obligation, Property, View};
+use self::trees::{CellMask, Contradiction, LeafId, Root, Trees};
+use crate::engine::{Decision, Findings, GaveUp};
+use crate::model::Goal;
+use crate::values::Label;
+use crate::{ActorId, CellId, Id, Obligation, Property, View};
 
-/// Answers its property, and whether that holds.
-type Claim<'a> = &'a dyn Fn(&View) -> (Property, bool);
+/// A question about one state, by its place among those of its kind that are checked.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Claim {
+    /// That it holds.
+    Invariant(usize),
+    /// That it is met.
+    Obligation(usize),
+    /// That it has ended.
+    Task(usize),
+}
 
 /// What one worker has learned. Workers share only the [`Dictionary`], so a look-up takes no lock.
 pub struct Knowledge {
     pub trees: Trees,
     /// For each actor and local state, the tree of its step.
     steps: Vec<Vec<Option<Root>>>,
-    /// The trees of the checked invariants and leads-to obligations, with their places in the model.
+    /// The trees of the checked invariants, with their places in the model.
     invariants: Vec<(usize, Root)>,
-    obligations: Vec<(usize, Root)>,
+    obligations: Vec<Root>,
+    tasks: Vec<Root>,
+    /// For a tree, the tree of the states in which its symmetry is proved.
+    pub proofs: FxHashMap<Root, Root>,
+    /// What the account has been charged for the trees.
+    bytes: usize,
     pub findings: Findings,
 }
 
 impl Knowledge {
     pub fn new(dictionary: &Dictionary) -> Self {
-        let (model, mut trees) = (&dictionary.model, Trees::default());
-        let invariants = model.invariants().map(|claim| (claim.place, trees.plant())).collect();
-        let obligations = (model.parts.leads_tos.iter().enumerate())
-            .filter(|(_, claim)| model.checks(claim.property))
-            .map(|(place, _)| (place, trees.plant()))
-            .collect();
-        let steps = model.actors().map(|_| Vec::new()).collect();
-        Self { trees, steps, invariants, obligations, findings: Findings::default() }
+        let (model, mut trees) = (&dictionary.model, Trees::new());
+        Self {
+            invariants: model.invariants().map(|claim| (claim.place, trees.plant())).collect(),
+            obligations: model.leads_tos().map(|_| trees.plant()).collect(),
+            tasks: model.tasks().map(|_| trees.plant()).collect(),
+            steps: model.actors().map(|_| Vec::new()).collect(),
+            trees,
+            proofs: FxHashMap::default(),
+            bytes: 0,
+            findings: Findings::default(),
+        }
     }
 }
 
@@ -47,20 +69,11 @@ pub struct Tables<'a> {
     pub learner: Learner<'a>,
     /// A stack: each look-up pushes its leaves, and whoever asked pops them.
     pub leaves: Vec<LeafId>,
-    /// The leaves that the last expansion used and that are not familiar.
-    pub novelties: Vec<LeafId>,
 }
 
 impl<'a> Tables<'a> {
     pub fn new(dictionary: &'a Dictionary, layout: &'a Layout, known: &'a mut Knowledge) -> Self {
-        Self {
-            dictionary,
-            layout,
-            known,
-            learner: Learner::new(dictionary),
-            leaves: Vec::new(),
-            novelties: Vec::new(),
-        }
+        Self { dictionary, layout, known, learner: Learner::new(dictionary), leaves: Vec::new() }
     }
 
     #[inline]
@@ -77,7 +90,7 @@ impl<'a> Tables<'a> {
     pub fn push_step(&mut self, state: &[u64], actor: ActorId, local: Code) -> Result<(), GaveUp> {
         let start = self.leaves.len();
         if let Some(root) = self.root(actor, local)
-            && self.known.trees.look_up(root, self.layout, state, &mut self.leaves).is_ok()
+            && self.known.trees.look_up(root, self.layout, state, &mut self.leaves)
         {
             return Ok(());
         }
@@ -110,32 +123,64 @@ impl<'a> Tables<'a> {
             return Ok(());
         }
         let root = self.plant(actor, local);
-        while let Err(mut choices) =
-            self.known.trees.look_up(root, self.layout, state, &mut self.leaves)
-        {
+        while !self.known.trees.look_up(root, self.layout, state, &mut self.leaves) {
             self.leaves.truncate(start);
-            choices.reverse();
-            self.learn_way(state, actor, &choices, None)?;
+            let mut gaps = Vec::new();
+            self.known.trees.find_gaps(root, (self.layout, state), &mut Vec::new(), &mut gaps);
+            let loan = self.dictionary.account.loan();
+            loan.take(gaps.iter().map(|gap| size_of_val(gap) + size_of_val(&gap[..])).sum())?;
+            for choices in gaps {
+                let lesson = self.learner.step(self.layout, state, actor, &choices)?;
+                if let End::Failed(property) = lesson.end {
+                    self.dictionary.note_broken(property);
+                }
+                self.graft(root, state, &lesson).map_err(|_| self.strayed(state, actor))?;
+            }
         }
         Ok(())
     }
 
-    /// Learns one way in which the step of `actor` can go: by `choices` at first, and then by
-    /// `dice`, or without those by option 0.
-    pub fn learn_way(
-        &mut self,
-        state: &[u64],
-        actor: ActorId,
-        choices: &[u32],
-        dice: Option<Dice>,
-    ) -> Result<(), GaveUp> {
-        let local = self.local_of(state, actor);
-        let lesson = self.learner.step(self.layout, state, actor, choices, dice)?;
-        let root = self.plant(actor, local);
-        self.known.trees.graft(root, self.layout, state, &lesson).map_err(|_| {
-            let step = self.dictionary.local(actor, local).pending.expect("it has just been tried");
-            GaveUp::ModelFault(format!("{}: {HIDDEN_STATE}", step.site))
-        })
+    fn strayed(&self, state: &[u64], actor: ActorId) -> GaveUp {
+        let step = self.dictionary.local(actor, self.local_of(state, actor)).pending;
+        let name = || self.dictionary.model.name(actor).to_owned();
+        let place = step.map_or_else(name, |step| step.site.to_string());
+        GaveUp::ModelFault(format!("{place}: {HIDDEN_STATE}"))
+    }
+
+    fn graft(&mut self, root: Root, state: &[u64], lesson: &Lesson) -> Result<(), Contradiction> {
+        let Knowledge { trees, bytes, .. } = &mut *self.known;
+        trees.graft(root, self.layout, state, lesson)?;
+        self.dictionary.account.charge(trees.bytes() - std::mem::replace(bytes, trees.bytes()));
+        Ok(())
+    }
+
+    /// Notes that the symmetry of a tree is proved wherever `cells` hold what they do in `state`.
+    pub fn graft_proof(&mut self, of: Root, state: &[u64], cells: &[Slot]) -> Result<(), GaveUp> {
+        let Knowledge { trees, proofs, .. } = &mut *self.known;
+        let root = *proofs.entry(of).or_insert_with(|| trees.plant());
+        let reads = cells.iter().map(|&cell| CellId::new(cell)).collect();
+        self.graft(root, state, &Lesson { reads, ..Lesson::default() })
+            .map_err(|_| GaveUp::ModelFault(format!("a symmetric step differs: {HIDDEN_STATE}")))
+    }
+
+    /// The cells that such a proof depends on, if there is one for `state`.
+    #[inline]
+    pub fn proof(&mut self, of: Root, state: &[u64]) -> Option<CellMask> {
+        let (trees, root) = (&self.known.trees, *self.known.proofs.get(&of)?);
+        let is_known = trees.look_up(root, self.layout, state, &mut self.leaves);
+        is_known.then(|| trees.leaf(self.leaves.pop().expect("it was just pushed")).reads)
+    }
+
+    /// The cells that one way through a tree reads in `state`, or else all ways, without repeats.
+    pub fn reads(&self, root: Root, state: &[u64], way: Option<LeafId>) -> Vec<Slot> {
+        let (trees, mut cells) = (&self.known.trees, Vec::new());
+        let choices = way.map(|leaf| trees.choices(trees.leaf(leaf)));
+        trees.each_read(root, (self.layout, state), choices, &mut |cell| {
+            if !cells.contains(&cell) {
+                cells.push(cell);
+            }
+        });
+        cells
     }
 
     fn plant(&mut self, actor: ActorId, local: Code) -> Root {
@@ -160,23 +205,37 @@ impl<'a> Tables<'a> {
         Some(next)
     }
 
+    pub fn decision(&self, actor: ActorId, leaf: LeafId) -> Decision {
+        let trees = &self.known.trees;
+        Decision { actor, choices: trees.choices(trees.leaf(leaf)).to_vec() }
+    }
+
+    /// The roomy state after a step that a real execution took.
+    pub fn follow(&mut self, state: &[u64], decision: &Decision) -> Result<Vec<u64>, GaveUp> {
+        let (actor, leaves) = (decision.actor, self.step(state, decision.actor)?);
+        let leaf = leaves.into_iter().find(|&leaf| self.decision(actor, leaf) == *decision);
+        leaf.and_then(|leaf| self.after(state, actor, leaf))
+            .ok_or_else(|| self.strayed(state, actor))
+    }
+
     /// The property of the first invariant that `state` breaks, or else the cells that they read.
+    /// With those comes whether their symmetry needs no more proof.
     #[inline]
     pub fn check_invariants(
         &mut self,
         state: &[u64],
-    ) -> Result<Result<CellMask, Property>, GaveUp> {
-        let mut reads = 0;
+    ) -> Result<Result<(CellMask, bool), Property>, GaveUp> {
+        let (mut reads, mut settled) = (0, true);
         for invariant in 0..self.invariants() {
-            let leaf = self.judge_invariant(state, invariant)?;
-            self.note_use(leaf);
+            let leaf = self.judge(state, Claim::Invariant(invariant))?;
             let leaf = self.known.trees.leaf(leaf);
             if let End::Failed(property) = leaf.end {
                 return Ok(Err(property));
             }
             reads |= leaf.reads;
+            settled &= leaf.settled;
         }
-        Ok(Ok(reads))
+        Ok(Ok((reads, settled)))
     }
 
     /// How many invariants are checked.
@@ -184,27 +243,32 @@ impl<'a> Tables<'a> {
         self.known.invariants.len()
     }
 
-    /// What that one of them says of `state`.
-    #[inline]
-    pub fn judge_invariant(&mut self, state: &[u64], invariant: usize) -> Result<LeafId, GaveUp> {
-        let ((place, root), model) = (self.known.invariants[invariant], &self.dictionary.model);
-        self.judge(state, root, &|view| {
-            let invariant = model.invariant(place);
-            (invariant.property, invariant.judge(view).is_ok())
-        })
+    /// How many tasks are.
+    pub fn tasks(&self) -> usize {
+        self.known.tasks.len()
     }
 
-    #[inline]
-    pub fn note_use(&mut self, leaf: LeafId) {
-        if !self.known.trees.leaf(leaf).familiar {
-            self.novelties.push(leaf);
+    /// The threads that must get on, and have not ended in `state`.
+    pub fn unfinished(&mut self, state: &[u64]) -> Result<Vec<Label>, GaveUp> {
+        let (mut threads, mut tasks) = (Vec::new(), 0..);
+        for goal in self.dictionary.model.goals() {
+            let has_ended = match goal {
+                Goal::Actor(actor) => {
+                    let local = self.dictionary.local(actor, self.local_of(state, actor));
+                    local.pending.is_none_or(|step| step.as_daemon)
+                }
+                Goal::Task(_) => {
+                    self.holds(state, Claim::Task(tasks.next().unwrap_or_default()))?
+                }
+            };
+            threads.extend((!has_ended).then(|| goal.id()));
         }
+        Ok(threads)
     }
 
-    /// The first property that `state` breaks by being one in which no actor can step.
+    /// The first property that `state` breaks by being one in which no actor need step.
     pub fn judge_final(&mut self, state: &[u64]) -> Result<Option<Property>, GaveUp> {
-        let is_deadlock = self.dictionary.model.is_deadlock(|actor| self.has_ended(state, actor));
-        let mut broken = is_deadlock.then_some(Property::DEADLOCK);
+        let mut broken = (!self.unfinished(state)?.is_empty()).then_some(Property::DEADLOCK);
         for obligation in 0..self.known.obligations.len() {
             broken = broken.or(self.pending(state, obligation)?);
         }
@@ -217,33 +281,60 @@ impl<'a> Tables<'a> {
         state: &[u64],
         obligation: usize,
     ) -> Result<Option<Property>, GaveUp> {
-        let (place, root) = self.known.obligations[obligation];
-        let claim = &self.dictionary.model.parts.leads_tos[place];
-        let leaf = self.judge(state, root, &|view| {
-            (claim.property, (claim.obligation)(view) == Obligation::Met)
-        })?;
-        Ok((self.known.trees.leaf(leaf).end != End::Blocked).then_some(claim.property))
+        let leaf = self.judge(state, Claim::Obligation(obligation))?;
+        Ok(match self.known.trees.leaf(leaf).end {
+            End::Failed(property) => Some(property),
+            _ => None,
+        })
+    }
+
+    fn holds(&mut self, state: &[u64], claim: Claim) -> Result<bool, GaveUp> {
+        let leaf = self.judge(state, claim)?;
+        Ok(self.known.trees.leaf(leaf).end == End::Blocked)
     }
 
     #[inline]
-    fn judge(&mut self, state: &[u64], root: Root, claim: Claim<'_>) -> Result<LeafId, GaveUp> {
-        while self.known.trees.look_up(root, self.layout, state, &mut self.leaves).is_err() {
-            self.learn_property(state, root, claim)?;
+    pub fn claim_root(&self, claim: Claim) -> Root {
+        match claim {
+            Claim::Invariant(index) => self.known.invariants[index].1,
+            Claim::Obligation(index) => self.known.obligations[index],
+            Claim::Task(index) => self.known.tasks[index],
         }
-        Ok(self.leaves.pop().expect("a property makes no choice, so it has one leaf"))
+    }
+
+    /// What `claim` says of `state`.
+    #[inline]
+    pub fn judge(&mut self, state: &[u64], claim: Claim) -> Result<LeafId, GaveUp> {
+        let root = self.claim_root(claim);
+        while !self.known.trees.look_up(root, self.layout, state, &mut self.leaves) {
+            self.learn_claim(state, claim)?;
+        }
+        Ok(self.leaves.pop().expect("a claim makes no choice, so it has one leaf"))
     }
 
     #[cold]
-    fn learn_property(
-        &mut self,
-        state: &[u64],
-        root: Root,
-        claim: Claim<'_>,
-    ) -> Result<(), GaveUp> {
-        let ((property, holds), reads) = self.learner.inspect(self.layout, state, claim)?;
+    fn learn_claim(&mut self, state: &[u64], claim: Claim) -> Result<(), GaveUp> {
+        let (model, invariants) = (&self.dictionary.model, &self.known.invariants);
+        let judge = |view: &View| match claim {
+            Claim::Invariant(index) => {
+                let invariant = model.invariant(invariants[index].0);
+                (invariant.property, invariant.judge(view).is_ok())
+            }
+            Claim::Obligation(index) => {
+                let owed = model.leads_tos().nth(index).expect("it has a tree");
+                (owed.property, (owed.obligation)(view) == Obligation::Met)
+            }
+            Claim::Task(index) => {
+                (Property::DEADLOCK, model.tasks().nth(index).is_some_and(|it| it.has_ended(view)))
+            }
+        };
+        let ((property, holds), reads) = self.learner.inspect(self.layout, state, judge)?;
+        if !holds && matches!(claim, Claim::Invariant(_)) {
+            self.dictionary.note_broken(property);
+        }
         let end = if holds { End::Blocked } else { End::Failed(property) };
         let lesson = Lesson { reads, end, ..Lesson::default() };
-        self.known.trees.graft(root, self.layout, state, &lesson).map_err(|_| self.impure(property))
+        self.graft(self.claim_root(claim), state, &lesson).map_err(|_| self.impure(property))
     }
 
     pub fn impure(&self, property: Property) -> GaveUp {
@@ -272,8 +363,9 @@ impl<'a> Tables<'a> {
     }
 
     /// The trees are only a cache, so when they outgrow `bytes` they start again.
-    pub fn trim(&mut self, bytes: u64) {
-        if self.known.trees.bytes() > bytes {
+    pub fn trim(&mut self, bytes: usize) {
+        if self.known.bytes > bytes {
+            self.dictionary.account.refund(self.known.bytes);
             let findings = std::mem::take(&mut self.known.findings);
             *self.known = Knowledge { findings, ..Knowledge::new(self.dictionary) };
         }

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use super::dictionary::{Code, Slot};
-use super::layout::{Layout, roomy_word};
+use super::layout::Layout;
 use super::learner::{End, Lesson};
-use crate::step::{Chooser, Mark};
-use crate::{CellId, Id};
+use crate::Id;
+use crate::step::Headway;
 
 /// A set of cells that may hold too many: cells 128 apart share a bit.
 pub type CellMask = u128;
@@ -26,7 +26,7 @@ impl Link {
 }
 
 /// One tree: the place of its topmost link.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Root(u32);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,40 +55,39 @@ impl Fork {
 pub struct Leaf {
     pub reads: CellMask,
     pub end: End,
-    /// A stored state has come here, and the symmetry has been tested there.
-    pub familiar: bool,
-    /// It is its actor's last step.
-    pub ends_actor: bool,
-    /// It makes its actor go round a retry loop.
-    pub retries: bool,
+    /// The symmetry needs no more proof in any state that comes here.
+    pub settled: bool,
+    pub optional: bool,
     writes: Range<u32>,
     choices: Range<u32>,
-    marks: Range<u32>,
+    /// Most leaves share the first, which is empty.
+    headway: u32,
 }
 
 /// The model's code did not do again what it did before.
 pub struct Contradiction;
 
-#[derive(Default)]
 pub struct Trees {
-    /// A search has no use for marks, and they would double its memory.
-    pub keeps_marks: bool,
     links: Vec<Link>,
     forks: Vec<Fork>,
     leaves: Vec<Leaf>,
     writes: Vec<(u32, Code)>,
     choices: Vec<u32>,
-    marks: Vec<Mark>,
+    headways: Vec<Headway>,
 }
 
 impl Trees {
+    pub fn new() -> Self {
+        let (links, forks, leaves, writes, choices) = Default::default();
+        Self { links, forks, leaves, writes, choices, headways: vec![Headway::default()] }
+    }
+
     pub fn plant(&mut self) -> Root {
         self.links.push(Link::UNKNOWN);
         Root(self.links.len() as u32 - 1)
     }
 
-    /// Pushes the leaf of each way through the choices in `state`. If one is not known, fails with
-    /// the choices that lead there, in reverse.
+    /// Pushes the leaf of each way through the choices in `state`, and tells whether all are known.
     #[inline]
     pub fn look_up(
         &self,
@@ -96,83 +95,88 @@ impl Trees {
         layout: &Layout,
         state: &[u64],
         found: &mut Vec<LeafId>,
-    ) -> Result<(), Vec<u32>> {
-        let mut link = self.links[root.0 as usize];
-        while link.0 < Link::LEAF {
-            let fork = self.forks[link.0 as usize];
-            if fork.slot == CHOICE {
-                return self.look_up_options(fork, layout, state, found);
+    ) -> bool {
+        match self.descend(root, layout, state, |_| {}) {
+            Some(link) if link.0 >= Link::LEAF => {
+                found.push(LeafId(link.0 - Link::LEAF));
+                true
             }
-            let place = fork.place_of(layout.get(state, fork.slot as Slot)).ok_or(Vec::new())?;
-            link = self.links[place.0 as usize];
+            Some(choice) => self.look_up_options(choice, layout, state, found),
+            None => false,
         }
-        if link == Link::UNKNOWN {
-            return Err(Vec::new());
-        }
-        found.push(LeafId(link.0 - Link::LEAF));
-        Ok(())
     }
 
     #[inline(never)]
     fn look_up_options(
         &self,
-        fork: Fork,
+        choice: Link,
         layout: &Layout,
         state: &[u64],
         found: &mut Vec<LeafId>,
-    ) -> Result<(), Vec<u32>> {
-        for option in 0..fork.links {
-            if let Err(mut choices) =
-                self.look_up(Root(fork.first_link + option), layout, state, found)
-            {
-                choices.push(option);
-                return Err(choices);
-            }
-        }
-        Ok(())
+    ) -> bool {
+        self.options(choice).all(|option| self.look_up(option, layout, state, found))
     }
 
-    /// The leaf of the one way that `chooser` takes in the roomy `state`, if it is known.
+    /// Follows the cells of `state` to a leaf or a choice, if that is known.
     #[inline(always)]
-    pub fn descend(&self, root: Root, state: &[u64], chooser: &mut Chooser) -> Option<LeafId> {
-        let mut link = self.links[root.0 as usize];
-        while link.0 < Link::LEAF {
-            let fork = self.forks[link.0 as usize];
-            let code = match fork.slot {
-                CHOICE => chooser.choose(fork.links, 0),
-                slot => state[roomy_word(slot as Slot)] as Code,
-            };
-            link = self.links[fork.place_of(code)?.0 as usize];
-        }
-        (link != Link::UNKNOWN).then(|| LeafId(link.0 - Link::LEAF))
-    }
-
-    /// The cells that any known way through the choices reads in `state`.
-    pub fn each_read(
+    fn descend(
         &self,
         root: Root,
         layout: &Layout,
         state: &[u64],
-        each: &mut impl FnMut(CellId),
+        mut read: impl FnMut(Slot),
+    ) -> Option<Link> {
+        let mut link = self.links[root.0 as usize];
+        while link.0 < Link::LEAF {
+            let fork = self.forks[link.0 as usize];
+            if fork.slot == CHOICE {
+                break;
+            }
+            read(fork.slot as Slot);
+            link = self.links[fork.place_of(layout.get(state, fork.slot as Slot))?.0 as usize];
+        }
+        (link != Link::UNKNOWN).then_some(link)
+    }
+
+    /// The tree of each option, if `link` is a choice.
+    #[inline]
+    fn options(&self, link: Link) -> impl Iterator<Item = Root> + use<> {
+        let fork = self.forks.get(link.0 as usize);
+        fork.map_or(0..0, |fork| fork.first_link..fork.first_link + fork.links).map(Root)
+    }
+
+    /// Adds the choices that lead to each part that `state` needs and that is not known.
+    pub fn find_gaps(
+        &self,
+        root: Root,
+        (layout, state): (&Layout, &[u64]),
+        choices: &mut Vec<u32>,
+        gaps: &mut Vec<Vec<u32>>,
     ) {
-        let Some(&fork) = self.forks.get(self.links[root.0 as usize].0 as usize) else {
-            return;
+        let Some(link) = self.descend(root, layout, state, |_| {}) else {
+            return gaps.push(choices.clone());
         };
-        let codes = if fork.slot == CHOICE {
-            0..fork.links
-        } else {
-            each(CellId::new(fork.slot as Slot));
-            let code = layout.get(state, fork.slot as Slot);
-            code..code + 1
-        };
-        for place in codes.filter_map(|code| fork.place_of(code)) {
-            self.each_read(place, layout, state, each);
+        for (option, root) in (0..).zip(self.options(link)) {
+            choices.push(option);
+            self.find_gaps(root, (layout, state), choices, gaps);
+            choices.pop();
         }
     }
 
-    /// How many branches have been grafted.
-    pub fn lessons(&self) -> u64 {
-        self.leaves.len() as u64
+    /// The cells that the way through these choices reads in `state`, or else all ways.
+    pub fn each_read(
+        &self,
+        root: Root,
+        (layout, state): (&Layout, &[u64]),
+        choices: Option<&[u32]>,
+        each: &mut impl FnMut(Slot),
+    ) {
+        let Some(link) = self.descend(root, layout, state, &mut *each) else { return };
+        for (option, root) in (0..).zip(self.options(link)) {
+            if choices.is_none_or(|choices| choices.first() == Some(&option)) {
+                self.each_read(root, (layout, state), choices.map(|choices| &choices[1..]), each);
+            }
+        }
     }
 
     #[inline]
@@ -180,8 +184,8 @@ impl Trees {
         &self.leaves[leaf.0 as usize]
     }
 
-    pub fn make_familiar(&mut self, leaf: LeafId) {
-        self.leaves[leaf.0 as usize].familiar = true;
+    pub fn settle(&mut self, leaf: LeafId) {
+        self.leaves[leaf.0 as usize].settled = true;
     }
 
     #[inline]
@@ -193,9 +197,8 @@ impl Trees {
         &self.choices[span(&leaf.choices)]
     }
 
-    #[inline]
-    pub fn marks(&self, leaf: &Leaf) -> &[Mark] {
-        &self.marks[span(&leaf.marks)]
+    pub fn headway(&self, leaf: LeafId) -> &Headway {
+        &self.headways[self.leaf(leaf).headway as usize]
     }
 
     /// Adds the branch that `lesson` took in `state`.
@@ -232,18 +235,22 @@ impl Trees {
 
     fn add_leaf(&mut self, lesson: &Lesson, reads: CellMask) -> Link {
         let writes = lesson.writes.iter().map(|&(cell, code)| (cell.index() as u32, code));
+        // Lessons that follow each other often have the same.
+        let known = [0, self.headways.len() - 1]
+            .into_iter()
+            .find(|&at| self.headways[at] == lesson.headway);
+        let headway = known.unwrap_or_else(|| {
+            self.headways.push(lesson.headway.clone());
+            self.headways.len() - 1
+        }) as u32;
         self.leaves.push(Leaf {
             reads,
             end: lesson.end,
-            familiar: false,
-            ends_actor: lesson.ends_actor,
-            retries: lesson.retries,
+            settled: false,
+            optional: lesson.headway.optional,
             writes: append(&mut self.writes, writes),
             choices: append(&mut self.choices, lesson.choices.iter().map(|choice| choice.taken)),
-            marks: append(
-                &mut self.marks,
-                lesson.marks.iter().copied().filter(|_| self.keeps_marks),
-            ),
+            headway,
         });
         Link(Link::LEAF + self.leaves.len() as u32 - 1)
     }
@@ -292,14 +299,13 @@ impl Trees {
         append(&mut self.links, (0..count).map(|_| Link::UNKNOWN)).start
     }
 
-    pub fn bytes(&self) -> u64 {
-        let bytes = size_of_val(&self.links[..])
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.links[..])
             + size_of_val(&self.forks[..])
             + size_of_val(&self.leaves[..])
             + size_of_val(&self.writes[..])
             + size_of_val(&self.choices[..])
-            + size_of_val(&self.marks[..]);
-        bytes as u64
+            + 2 * size_of_val(&self.headways[..])
     }
 }
 

@@ -40,6 +40,7 @@ fn action() -> impl Strategy<Value = Action> {
         2 => value().prop_map(Action::BlockOn),
         2 => value().prop_map(Action::ReturnOn),
         4 => (1..VALUES).prop_map(Action::FailOn),
+        1 => value().prop_map(Action::OptionalOn),
         2 => Just(Action::Reach),
         2 => Just(Action::Claim),
     ]
@@ -192,11 +193,53 @@ pub fn with_obligations() -> impl Strategy<Value = Program> {
         .prop_map(|(program, pending)| Program { pending: Some(pending), ..program })
 }
 
+/// A thread with a spin somewhere: on a load, on a compare-and-exchange, or with a back-off that
+/// stores. It may do all that for ever.
+fn spinning_thread() -> impl Strategy<Value = Thread> {
+    let attempt = prop_oneof![
+        place().prop_map(Op::Load),
+        (place(), value(), value()).prop_map(|(at, old, new)| Op::CompareExchange(at, old, new)),
+    ];
+    let back_off = (place(), operand()).prop_map(|(place, operand)| Op::Store(place, operand));
+    let spin = (prop::option::weighted(0.4, back_off), attempt, 0..2_u8).prop_map(
+        |(back_off, attempt, again)| {
+            let round = back_off.into_iter().chain([attempt]).map(Statement::Step);
+            Statement::DoWhile(round.collect(), again)
+        },
+    );
+    let other = || prop::option::weighted(0.7, statement(op(), None));
+    thread((other(), spin, other(), prop::bool::weighted(0.25)).prop_map(
+        |(before, spin, after, is_endless)| {
+            let body = Vec::from_iter([before, Some(spin), after].into_iter().flatten());
+            if is_endless { vec![Statement::Forever(body)] } else { body }
+        },
+    ))
+}
+
+/// A daemon on a timer, which can always step.
+fn timer() -> impl Strategy<Value = Thread> {
+    let tick = prop_oneof![Just(Op::Fence), place().prop_map(Op::Increment), op()];
+    tick.prop_map(|tick| Thread {
+        daemon: true,
+        own: 0,
+        body: vec![Statement::Forever(vec![Statement::Step(tick)])],
+    })
+}
+
+/// Two threads of which one spins, and perhaps a timer.
+pub fn with_spins() -> impl Strategy<Value = Program> {
+    let other = prop_oneof![spinning_thread(), plain_thread(2)];
+    let threads = (spinning_thread(), other, prop::option::of(timer()));
+    program(threads.prop_map(|(one, other, timer)| [one, other].into_iter().chain(timer).collect()))
+}
+
 /// Copies of one thread, and perhaps one other.
 pub fn symmetric() -> impl Strategy<Value = Program> {
     let threads = prop_oneof![
         plain_thread(3).prop_map(|copy| (2, vec![copy; 2])),
         plain_thread(2).prop_map(|copy| (3, vec![copy; 3])),
+        spinning_thread().prop_map(|copy| (3, vec![copy; 3])),
+        (spinning_thread(), timer()).prop_map(|(copy, timer)| (2, vec![copy.clone(), copy, timer])),
         (plain_thread(2), plain_thread(2))
             .prop_map(|(copy, other)| (2, vec![copy.clone(), copy, other])),
     ];

@@ -13,6 +13,8 @@ pub struct Truth {
     pub outcomes: BTreeSet<String>,
     pub witnesses: BTreeSet<String>,
     pub can_run_for_ever: bool,
+    /// A thread can hang while others never stop.
+    pub hangs_in_a_loop: bool,
     /// An obligation can stay pending while threads go on stepping.
     pub starves: bool,
     /// It could if strongly fair steps were only weakly fair.
@@ -33,6 +35,8 @@ struct Edge<'a> {
     to: usize,
     mover: Mover,
     way: Option<FairWay<'a>>,
+    optional: bool,
+    ends_round: bool,
 }
 
 /// `None` if the number of states is not in `size`.
@@ -44,22 +48,24 @@ pub fn truth(program: &Program, size: &Range<usize>) -> Option<Truth> {
     let mut edges = Vec::new();
     for from in 0..size.end {
         let Some(state) = states.get(from).cloned() else {
+            truth.judge_hangs(program, &interpreter, &states, &edges);
             truth.judge_cycles(program, &states, &edges);
             return size.contains(&from).then_some(truth);
         };
         let moves = moves(program, &interpreter, &state);
         truth.judge_state(program, &state);
-        if moves.is_empty() {
-            truth.judge_final_state(program, &interpreter, &state);
+        if moves.iter().all(|(_, _, successor)| successor.optional) {
+            truth.judge_final_state(program, &state);
         }
         for (mover, way, successor) in moves {
             truth.broken.extend(successor.fails.then_some(ASSERTION));
             truth.witnesses.extend(successor.witnesses.iter().map(u8::to_string));
+            let Successor { optional, ends_round, .. } = successor;
             let to = *numbers.entry(successor.state).or_insert_with_key(|state| {
                 states.push(state.clone());
                 states.len() - 1
             });
-            edges.push(Edge { from, to, mover, way });
+            edges.push(Edge { from, to, mover, way, optional, ends_round });
         }
     }
     None
@@ -102,22 +108,35 @@ impl Truth {
         }
     }
 
-    fn judge_final_state(
-        &mut self,
-        program: &Program,
-        interpreter: &Interpreter<'_>,
-        state: &State,
-    ) {
+    fn judge_final_state(&mut self, program: &Program, state: &State) {
         self.outcomes.insert(state.outcome(program.symmetric));
-        for (index, thread) in program.threads.iter().enumerate() {
-            if !thread.daemon && interpreter.instruction(state, index).is_some() {
-                self.broken.insert(DEADLOCK);
-            }
-        }
         if let Some(pending) = &program.pending
             && program.viewers(pending).any(|thread| state.holds(pending, thread))
         {
             self.broken.insert(PROGRESS);
+        }
+    }
+
+    /// By the definition: from some state a thread has no way to its end or to its next round.
+    fn judge_hangs(
+        &mut self,
+        program: &Program,
+        interpreter: &Interpreter<'_>,
+        states: &[State],
+        edges: &[Edge<'_>],
+    ) {
+        let forced = Vec::from_iter(edges.iter().filter(|edge| !edge.optional));
+        let can_step = with_sources(vec![false; states.len()], forced.iter().copied());
+        let can_stop = with_ancestors(can_step.iter().map(|can| !can).collect(), &forced);
+        for thread in (0..program.threads.len()).filter(|&it| !program.threads[it].daemon) {
+            let ended = states.iter().map(|state| interpreter.instruction(state, thread).is_none());
+            let own_round =
+                |edge: &&Edge<'_>| edge.ends_round && edge.mover == Mover::Thread(thread);
+            let there = with_sources(ended.collect(), forced.iter().copied().filter(own_round));
+            for (gets_on, can_stop) in with_ancestors(there, &forced).into_iter().zip(&can_stop) {
+                self.broken.extend((!gets_on).then_some(DEADLOCK));
+                self.hangs_in_a_loop |= !gets_on && !can_stop;
+            }
         }
     }
 
@@ -147,6 +166,7 @@ fn has_fair_cycle(
     weakly_fair: &HashSet<Mover>,
     strongly_fair: &HashSet<&FairWay<'_>>,
 ) -> bool {
+    let forced = || edges.iter().filter(|edge| !edge.optional);
     loop {
         let before = kept.clone();
         let inner: Vec<&Edge<'_>> =
@@ -158,7 +178,7 @@ fn has_fair_cycle(
         let goes_on = with_sources(none(), inner.iter().copied());
         keep_only(&|state| goes_on[state]);
         for &mover in weakly_fair {
-            let enabled = with_sources(none(), edges.iter().filter(|edge| edge.mover == mover));
+            let enabled = with_sources(none(), forced().filter(|edge| edge.mover == mover));
             let disabled = enabled.iter().map(|enabled| !enabled).collect();
             let served =
                 with_sources(disabled, inner.iter().copied().filter(|edge| edge.mover == mover));
@@ -167,7 +187,7 @@ fn has_fair_cycle(
         }
         for &way in strongly_fair {
             let is_way = |edge: &&Edge<'_>| edge.way.as_ref() == Some(way);
-            let enabled = with_sources(none(), edges.iter().filter(is_way));
+            let enabled = with_sources(none(), forced().filter(is_way));
             let can_take =
                 with_ancestors(with_sources(none(), inner.iter().copied().filter(is_way)), &inner);
             keep_only(&|state| !enabled[state] || can_take[state]);

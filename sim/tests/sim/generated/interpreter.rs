@@ -15,6 +15,8 @@ pub enum Instruction {
     Lock(usize),
     Unlock(usize),
     Clear,
+    /// A round of `forever` has ended.
+    Round,
     Jump(usize),
     JumpIf(u8, usize),
 }
@@ -44,6 +46,8 @@ pub struct Successor {
     pub state: State,
     pub picks: Vec<u8>,
     pub fails: bool,
+    pub optional: bool,
+    pub ends_round: bool,
     pub witnesses: Vec<u8>,
 }
 
@@ -80,8 +84,9 @@ fn compile(block: &[Statement], code: &mut Vec<Instruction>) {
                 code.push(Instruction::JumpIf(*value, start));
             }
             Statement::Forever(block) => {
+                code.push(Instruction::Clear);
                 compile(block, code);
-                code.push(Instruction::Jump(start));
+                code.extend([Instruction::Round, Instruction::Jump(start)]);
             }
         }
     }
@@ -104,10 +109,11 @@ impl<'a> Interpreter<'a> {
 
     pub fn initial(&self) -> State {
         let own = self.program.threads.iter().map(|thread| thread.own);
-        State {
-            memory: [0; FIRST_OWN].into_iter().chain(own).collect(),
-            processors: vec![Processor::default(); self.code.len()],
+        let mut processors = vec![Processor::default(); self.code.len()];
+        for (thread, processor) in processors.iter_mut().enumerate() {
+            self.go_to_step(thread, processor);
         }
+        State { memory: [0; FIRST_OWN].into_iter().chain(own).collect(), processors }
     }
 
     /// Where `thread` stands, unless it has ended.
@@ -127,13 +133,16 @@ impl<'a> Interpreter<'a> {
             _ => unreachable!("a thread stops only at steps"),
         };
         for successor in &mut successors {
-            self.go_to_next_step(thread, &mut successor.state.processors[thread]);
+            let processor = &mut successor.state.processors[thread];
+            processor.counter += 1;
+            successor.ends_round = self.go_to_step(thread, processor);
         }
         successors
     }
 
-    fn go_to_next_step(&self, thread: usize, processor: &mut Processor) {
-        processor.counter += 1;
+    /// Tells whether a round of `forever` ended on the way.
+    fn go_to_step(&self, thread: usize, processor: &mut Processor) -> bool {
+        let mut ends_round = false;
         loop {
             processor.counter = match self.code[thread].get(processor.counter) {
                 Some(&Instruction::Jump(target)) => target,
@@ -143,7 +152,11 @@ impl<'a> Interpreter<'a> {
                     processor.register = 0;
                     processor.counter + 1
                 }
-                _ => return,
+                Some(Instruction::Round) => {
+                    ends_round = true;
+                    processor.counter + 1
+                }
+                _ => return ends_round,
             };
         }
     }
@@ -211,7 +224,8 @@ impl State {
 
 impl Successor {
     fn of(state: State) -> Self {
-        Self { state, picks: Vec::new(), fails: false, witnesses: Vec::new() }
+        let (picks, fails, optional, ends_round, witnesses) = Default::default();
+        Self { state, picks, fails, optional, ends_round, witnesses }
     }
 }
 
@@ -322,6 +336,7 @@ impl Step {
             Action::ReturnOn(value) if register == value => return vec![self.next],
             Action::BlockOn(_) | Action::ReturnOn(_) => {}
             Action::FailOn(value) => self.next.fails |= register == value,
+            Action::OptionalOn(value) => self.next.optional |= register == value,
             Action::Reach => self.next.witnesses.push(register),
             Action::Claim => {
                 self.processor().register = (claimant == Some(self.thread)).into();

@@ -20,8 +20,8 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngAlgorithm, TestCaseResult, TestRng, TestRunner};
 use vmrace_sim::Model;
 use vmrace_sim::engine::{
-    Budget, GaveUp, Learning, LoomSearch, Report, Sampling, Search, Seed, Simulator, StepBound,
-    Verdict, check, check_with_loom, simulate, simulate_with_shuttle,
+    Budget, GaveUp, LoomSearch, Report, Sampling, Search, StepBound, Verdict, check,
+    check_with_loom, simulate, simulate_with_shuttle,
 };
 
 const PROGRAMS: u32 = 60;
@@ -66,6 +66,13 @@ fn engines_agree_with_brute_force() {
     census.assert_at_least(10, "an endless execution");
     census.assert_at_least(50, "a reduction");
     census.assert_at_least(40, "loom finishing");
+}
+
+#[test]
+fn engines_agree_with_brute_force_on_hangs() {
+    let census = compare_all(arbitrary::with_spins(), SMALL);
+    census.assert_at_least(20, "a hang in a loop");
+    census.assert_at_least(20, "an endless execution and no hang");
 }
 
 #[test]
@@ -129,8 +136,6 @@ fn compare(program: &Program, size: &Size, census: &Census) -> TestCaseResult {
     case.take_census(program);
     case.compare_checker(program)?;
     case.compare_loom()?;
-    case.compare_tables(&case.model)?;
-    case.compare_tables(&case.sound_part())?;
     case.compare_samplers()
 }
 
@@ -147,6 +152,9 @@ impl Case<'_> {
         census.count("nothing broken", truth.broken.is_empty());
         truth.broken.iter().for_each(|property| census.count(property, true));
         census.count("an endless execution", truth.can_run_for_ever);
+        census.count("a hang in a loop", truth.hangs_in_a_loop);
+        let hangs = truth.broken.contains(program::DEADLOCK);
+        census.count("an endless execution and no hang", truth.can_run_for_ever && !hangs);
         if program.pending.is_some() {
             let progresses = !truth.broken.contains(program::PROGRESS);
             census.count("starvation", truth.starves);
@@ -234,26 +242,6 @@ impl Case<'_> {
             self.compare_exhaustive("loom", |model| loom(model, None, LOOM_STATES))?;
         }
         self.compare_partial("loom, bounded", &loom(&self.model, Some(1), 50))
-    }
-
-    /// The simulator's tables against the model's code, seed by seed.
-    fn compare_tables(&self, model: &Model) -> TestCaseResult {
-        let [mut direct, mut learned] = [Learning::Never, Learning::Eager].map(|learning| {
-            let bound = StepBound::Asked(60);
-            Simulator::new(model, &Sampling { learning, bound, ..Sampling::default() })
-        });
-        // The first pass is audited, which means that the model's code runs it.
-        let mut has_passed = false;
-        for seed in (0..10).map(Seed) {
-            let (steps, by_table) = (learned.steps(), learned.steps_by_table());
-            let run = |it: &mut Simulator| (it.run(seed), it.steps(), it.take_findings());
-            let expected = run(&mut direct);
-            prop_assert_eq!(&run(&mut learned), &expected, "seed {}", seed);
-            if expected.0 == Verdict::NoViolation && std::mem::replace(&mut has_passed, true) {
-                prop_assert_eq!(learned.steps_by_table() - by_table, learned.steps() - steps);
-            }
-        }
-        Ok(())
     }
 
     fn compare_samplers(&self) -> TestCaseResult {

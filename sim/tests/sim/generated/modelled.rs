@@ -180,10 +180,8 @@ impl Scope {
                 .await
             }
             Statement::Forever(block) => {
-                me.repeat(register, async |me, register| {
-                    Flow::Continue(self.block(me, block, register).await)
-                })
-                .await
+                me.forever(async |me| _ = self.block(me, block, 0).await).await;
+                unreachable!("it has no end")
             }
         }
     }
@@ -227,6 +225,8 @@ impl Scope {
                 Action::FailOn(value) => {
                     ensure!(tx, self.assertion, register != value, "it is {value}");
                 }
+                Action::OptionalOn(value) if register == value => tx.optional(),
+                Action::OptionalOn(_) => {}
                 Action::Reach => tx.reach(self.witnesses[usize::from(register)]),
                 Action::Claim => {
                     let me = Some(self.thread);

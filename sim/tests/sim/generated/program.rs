@@ -74,6 +74,7 @@ pub enum Statement {
     Twice(Vec<Statement>),
     /// Runs the block, and again while the register holds the value.
     DoWhile(Vec<Statement>, u8),
+    /// Each round is progress.
     Forever(Vec<Statement>),
 }
 
@@ -114,6 +115,8 @@ pub enum Action {
     ReturnOn(u8),
     /// Breaks the assertion if the register holds this.
     FailOn(u8),
+    /// Makes the step optional if the register holds this.
+    OptionalOn(u8),
     /// Reaches the witness that the register names.
     Reach,
     /// Stores the thread's id. The register tells whether it was there already.

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::claims::Claims;
 use crate::engine::tables::dictionary::{Dictionary, Slot};
 use crate::values::Label;
 use crate::{ActorId, Id, Member};
@@ -16,6 +17,34 @@ const MOST_LISTED: usize = 2_000;
 
 /// A symmetric thread, numbered across all the sets.
 pub type MemberIndex = u8;
+
+/// Some of the members.
+#[derive(Clone, Copy, PartialEq, Eq, Default)]
+pub struct Members(u16);
+
+impl Members {
+    pub fn iter(self) -> impl Iterator<Item = MemberIndex> {
+        (0..MOST_MEMBERS as MemberIndex).filter(move |&member| self.contains(member))
+    }
+
+    fn contains(self, member: MemberIndex) -> bool {
+        self.0 >> member & 1 == 1
+    }
+}
+
+impl Extend<MemberIndex> for Members {
+    fn extend<I: IntoIterator<Item = MemberIndex>>(&mut self, members: I) {
+        members.into_iter().for_each(|member| self.0 |= 1 << member);
+    }
+}
+
+impl FromIterator<MemberIndex> for Members {
+    fn from_iter<I: IntoIterator<Item = MemberIndex>>(members: I) -> Self {
+        let mut all = Self::default();
+        all.extend(members);
+        all
+    }
+}
 
 /// Where each member goes, in four bits each.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -32,6 +61,21 @@ impl Permutation {
     #[inline]
     pub fn send(&mut self, member: MemberIndex, image: MemberIndex) {
         self.0 ^= u64::from(self.image(member) ^ image) << (4 * member);
+    }
+
+    pub fn inverse(self) -> Self {
+        let mut inverse = self;
+        (0..MOST_MEMBERS as MemberIndex)
+            .for_each(|member| inverse.send(self.image(member), member));
+        inverse
+    }
+
+    /// The same, but that `one` and `other` have changed images.
+    fn swapping(mut self, one: MemberIndex, other: MemberIndex) -> Self {
+        let images = (self.image(one), self.image(other));
+        self.send(one, images.1);
+        self.send(other, images.0);
+        self
     }
 
     /// Selects, for [`part`](Self::part), where these members go.
@@ -55,6 +99,7 @@ pub struct Group {
     slot_labels: Vec<Option<Label>>,
     /// All permutations but the identity, or if there are too many, those nearest to it.
     pub listed: Vec<Permutation>,
+    pub claims: Claims,
 }
 
 impl Group {
@@ -87,7 +132,14 @@ impl Group {
         let listed = list(&sets);
         // Each arrangement of a final state is an outcome of its own.
         let usable = model.parts.observer.is_none() || listed.len() < MOST_LISTED;
-        usable.then_some(Self { sets, members, owners, slot_labels, listed })
+        usable.then_some(Self {
+            sets,
+            members,
+            owners,
+            slot_labels,
+            listed,
+            claims: Claims::default(),
+        })
     }
 
     pub fn owner_of(&self, label: Label) -> Option<MemberIndex> {
@@ -100,8 +152,53 @@ impl Group {
 
     /// The first member of the set that `member` is in.
     pub fn first_of(&self, member: MemberIndex) -> MemberIndex {
+        self.set_of(member).start
+    }
+
+    fn set_of(&self, member: MemberIndex) -> Range<MemberIndex> {
         let set = self.sets.iter().find(|set| set.contains(&(member as usize)));
-        set.expect("every member is in a set").start as MemberIndex
+        set.map(|set| set.start as MemberIndex..set.end as MemberIndex).expect("each is in a set")
+    }
+
+    /// The exchanges of neighbours, from which all permutations are made.
+    pub fn generators(&self) -> impl Iterator<Item = Permutation> {
+        neighbours(&self.sets, Permutation::IDENTITY)
+    }
+
+    /// One permutation for each way to send `members` elsewhere.
+    pub fn images_of(&self, members: Members) -> Vec<Permutation> {
+        let mut all = vec![Permutation::IDENTITY];
+        for member in members.iter() {
+            let others = self.free_partners(members, member);
+            let spread =
+                |it: Permutation| others.clone().map(move |other| it.swapping(member, other));
+            all = all.into_iter().flat_map(spread).collect();
+        }
+        all.retain(|&permutation| permutation != Permutation::IDENTITY);
+        all
+    }
+
+    /// How many ways there are to place `members`.
+    pub fn count_images(&self, members: Members) -> usize {
+        members.iter().map(|member| self.free_partners(members, member).count()).product()
+    }
+
+    /// Those whose image `member` may take, once the lower of `members` have theirs.
+    fn free_partners(
+        &self,
+        members: Members,
+        member: MemberIndex,
+    ) -> impl Iterator<Item = MemberIndex> + Clone + use<> {
+        self.set_of(member).filter(move |&other| other >= member || !members.contains(other))
+    }
+
+    pub fn label_image(&self, label: Label, permutation: Permutation) -> Label {
+        Label { index: self.rename(label, |member| permutation.image(member)), ..label }
+    }
+
+    pub fn slot_image(&self, slot: Slot, permutation: Permutation) -> Slot {
+        let owner = self.owner_of_slot(slot);
+        owner.map_or(slot, |owner| self.counterpart(slot, permutation.image(owner)))
     }
 
     /// The index that `label` has once its owner has become the member that `replace` names.
@@ -138,17 +235,18 @@ fn label_of(dictionary: &Dictionary, slot: Slot) -> Option<Label> {
     Some(Label { kind, index: index as u32 })
 }
 
+fn neighbours(sets: &[Range<usize>], of: Permutation) -> impl Iterator<Item = Permutation> {
+    let lefts = sets.iter().flat_map(|set| set.start..set.end - 1);
+    lefts.map(move |left| of.swapping(left as MemberIndex, left as MemberIndex + 1))
+}
+
 /// Breadth first from the identity, by exchanging neighbours.
 fn list(sets: &[Range<usize>]) -> Vec<Permutation> {
     let mut listed = vec![Permutation::IDENTITY];
     let mut known = FxHashSet::from_iter([Permutation::IDENTITY]);
     let mut next = 0;
     while next < listed.len() && listed.len() <= MOST_LISTED {
-        for left in sets.iter().flat_map(|set| set.start..set.end - 1) {
-            let mut neighbour = listed[next];
-            let (left, right) = (left as MemberIndex, left as MemberIndex + 1);
-            neighbour.send(left, listed[next].image(right));
-            neighbour.send(right, listed[next].image(left));
+        for neighbour in neighbours(sets, listed[next]) {
             if known.insert(neighbour) {
                 listed.push(neighbour);
             }

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::Asymmetry;
 use super::group::{Group, MemberIndex, Permutation};
-use super::probe::Effort;
+use super::proof::Effort;
 use crate::engine::checker::seen::mix;
 use crate::engine::tables::Tables;
 use crate::engine::tables::dictionary::{Code, Dictionary, Slot};
@@ -28,7 +28,7 @@ pub(super) struct Profile {
 pub struct Mappings {
     /// By slot and code.
     profiles: Vec<Vec<Option<Profile>>>,
-    pub(super) effort: Effort,
+    pub effort: Effort,
 }
 
 impl Mappings {
@@ -47,6 +47,7 @@ impl Mappings {
     ) -> &mut Profile {
         let known = &mut self.profiles[slot];
         if known.len() <= code as usize {
+            dictionary.account.charge((code as usize + 1 - known.len()) * size_of::<Profile>());
             known.resize_with(code as usize + 1, || None);
         }
         known[code as usize].get_or_insert_with(|| Profile::new(group, dictionary, slot, code))
@@ -71,18 +72,11 @@ impl Mappings {
             Ok(position) => Ok(profile.renamed[position].1),
             Err(position) => {
                 let renamed = rename(group, tables, permutation, (slot, code), target)?;
+                tables.dictionary.account.charge(2 * size_of::<(u64, Code)>());
                 profile.renamed.insert(position, (part, renamed));
                 Ok(renamed)
             }
         }
-    }
-
-    pub fn bytes(&self) -> u64 {
-        let bytes = |profile: &Option<Profile>| {
-            size_of_val(profile)
-                + profile.as_ref().map_or(0, |known| size_of_val(&known.renamed[..]))
-        };
-        self.profiles.iter().flatten().map(bytes).sum::<usize>() as u64
     }
 }
 
@@ -107,7 +101,10 @@ fn rename(
     };
     local.history.rename(&mut renamer);
     let at_same_step = |&code: &Code| {
-        dictionary.local(heir, code).pending.is_some_and(|own| own.site == step.site)
+        dictionary
+            .local(heir, code)
+            .pending
+            .is_some_and(|own| (own.site, own.as_daemon) == (step.site, step.as_daemon))
     };
     let relived = tables.learner.relive(heir, local.history).ok().filter(at_same_step);
     relived

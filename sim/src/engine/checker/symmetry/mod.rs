@@ -4,11 +4,14 @@
 //! state stands for it exactly, so a poor choice costs states and never merges two that differ.
 
 mod arranger;
+mod claims;
+mod effect;
 mod group;
 mod mappings;
-mod probe;
+mod proof;
 
 pub use arranger::Arranger;
+pub use effect::Subject;
 pub use group::Group;
 pub use mappings::Mappings;
 

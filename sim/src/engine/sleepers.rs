@@ -19,9 +19,18 @@ impl Sleepers {
         Self { is_asleep: vec![false; actors], is_awaited: FixedBitSet::new(), lists: Vec::new() }
     }
 
-    /// Lets `actor` sleep until `cell` is written. Saying so again changes nothing.
-    pub fn add(&mut self, actor: ActorId, cell: CellId) {
+    #[inline]
+    pub fn is_asleep(&self, actor: ActorId) -> bool {
+        self.is_asleep[actor.index()]
+    }
+
+    /// Lets `actor` sleep until one of `cells` is written.
+    pub fn put_to_sleep(&mut self, actor: ActorId, cells: &[CellId]) {
         self.is_asleep[actor.index()] = true;
+        cells.iter().for_each(|&cell| self.add(actor, cell));
+    }
+
+    fn add(&mut self, actor: ActorId, cell: CellId) {
         self.is_awaited.grow_and_insert(cell.index());
         self.lists.resize_with(self.is_awaited.len(), Vec::new);
         let list = &mut self.lists[cell.index()];
