@@ -9,7 +9,7 @@ use crate::scenario::Case;
 use crate::search::{Campaign, Failure, Fate, Outcome, Search};
 use std::time::Duration;
 use vmrace_models::runtime::Catalog;
-use vmrace_sim::engine::{Counterexample, GaveUp, Report, Verdict};
+use vmrace_sim::engine::{Counterexample, GaveUp, Report, Seed, Simulator, Verdict};
 use vmrace_sim::{Model, ModelBuilder, Protection};
 
 pub struct Attempt<'a> {
@@ -61,6 +61,16 @@ impl<'a> Attempt<'a> {
             let duration = if fits { duration.min(search.budget.time) } else { duration };
             Campaign { search, case, model, duration }.run(on_new_cause)
         }))
+    }
+
+    /// The run of the case's first seed, which is known to pass.
+    pub fn passing_run(&self) -> Result<Recording, GaveUp> {
+        let record = |search: &Search, case: &Case, model: &Model| {
+            let seed = Seed(case.seed);
+            let schedule = Simulator::new(model, &search.sampling(case)).schedule(seed)?;
+            Ok(Recording::of_pass(case, model, seed, schedule))
+        };
+        self.spend(Share::Overtime, record)?.result
     }
 
     /// Searches with `protection` switched off.

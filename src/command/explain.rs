@@ -35,7 +35,7 @@ pub struct Arguments {
 #[derive(Args)]
 #[group(skip)]
 pub struct Telling {
-    /// Show every step of a counterexample, and not only its cause
+    /// Show every step of a counterexample, and not only its cause; with `--runs 1`, of a pass too
     #[arg(long)]
     full: bool,
 }
@@ -50,6 +50,10 @@ impl Arguments {
     /// Whether even a failure that is not shown must be explained.
     pub fn saves(&self) -> bool {
         self.save_scenario.is_some()
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.telling.full
     }
 
     /// Writes the workload of `failure` as a scenario, if that was asked for.
@@ -83,7 +87,7 @@ pub fn explain(
     catalog: &Catalog,
 ) -> anyhow::Result<Explanation> {
     let shrinks = arguments.shrink || (found.engine.samples() && !arguments.no_shrink);
-    let (recording, shrinking) = match shrinks && !found.is_outline() {
+    let (recording, shrinking) = match shrinks && found.broken().is_some() && !found.is_outline() {
         true => shrunk(found, allowance, catalog)?,
         false => (Arc::clone(found), String::new()),
     };

@@ -14,7 +14,7 @@ const FOLDER: &str = "vmrace-recordings";
 #[derive(Args)]
 #[group(skip)]
 pub struct Arguments {
-    /// Write the scenario's counterexample here, even if it is expected
+    /// Write the scenario's counterexample here, even if it is expected; with `--runs 1`, a pass too
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub record: Option<PathBuf>,
     /// Write every counterexample into this folder [default: those that are shown, into
@@ -54,6 +54,15 @@ impl<'a> Recorder<'a> {
     /// Whether the user asked for recordings, and so wants those that are not shown too.
     pub fn is_asked_for(&self) -> bool {
         self.arguments.record.is_some() || self.arguments.record_dir.is_some()
+    }
+
+    /// Says so if `--record` was given nothing to write, since a file may be there from before.
+    pub fn finish(self) {
+        if let Some(file) = self.file {
+            let (file, advice) =
+                (file.display(), "with `run --runs 1`, the simulator records a pass too");
+            warn(&format!("there is no counterexample to write to {file}; {advice}"));
+        }
     }
 
     /// Writes `recording`: to `--record` if it is the first, and otherwise into the folder.

@@ -71,17 +71,17 @@ impl Recording {
 
     /// What would trip up whoever tells its story.
     fn damage(&self) -> Option<&'static str> {
-        let Ending::Violation(violation) = &self.trace.ending else {
-            return Some("it does not end in a violation");
-        };
-        let steps = &self.trace.steps;
+        let (steps, broken) = (&self.trace.steps, self.broken());
         let length = if self.is_outline() { self.length() } else { steps.len() };
-        let waiters = violation.waiters.iter();
+        let waiters = broken.iter().flat_map(|it| &it.waiters);
         let mut actors = (steps.iter().map(|step| step.actor))
-            .chain(violation.cycle.iter().copied())
+            .chain(broken.iter().flat_map(|it| it.cycle.iter().copied()))
             .chain(waiters.flat_map(|it| it.holder.into_iter().chain([it.actor])));
-        let mut loops = violation.loop_start.into_iter().chain(self.schedule.loop_start);
-        if actors.any(|actor| actor.index() >= self.trace.actors.len()) {
+        let mut loops =
+            broken.and_then(|it| it.loop_start).into_iter().chain(self.schedule.loop_start);
+        if matches!(self.trace.ending, Ending::Diverged(_)) {
+            Some("it ends neither in a violation nor in a pass")
+        } else if actors.any(|actor| actor.index() >= self.trace.actors.len()) {
             Some("it mentions an actor that it does not list")
         } else if loops.any(|start| start > length) {
             Some("its loop starts after its last step")
@@ -117,10 +117,11 @@ impl Recording {
     /// If the file system refuses.
     pub fn write_into(&self, folder: &Path, stem: &str) -> io::Result<PathBuf> {
         let mut hasher = DefaultHasher::new();
-        // Without its steps it has no known cause, and only its seed tells it from another.
-        let seed = self.seed.filter(|_| self.is_outline());
+        let cause = (self.broken().is_some() && !self.is_outline()).then(|| self.cause());
+        // Without a known cause, only its seed tells it from another.
+        let seed = self.seed.filter(|_| cause.is_none());
         let scenario = crate::scenario::Scenario { seed, ..self.scenario.clone() };
-        (scenario.to_toml(), self.cause()).hash(&mut hasher);
+        (scenario.to_toml(), cause).hash(&mut hasher);
         let words = [stem, self.case.as_deref().unwrap_or_default()].join("-");
         let words = words.split(|c: char| !c.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
         let name: String = words.flat_map(|word| word.chars().chain(['-'])).take(100).collect();

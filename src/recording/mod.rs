@@ -1,4 +1,4 @@
-//! A counterexample as a file that replays without its scenario. `docs/recordings.md` has the format.
+//! An execution as a file that replays without its scenario. `docs/recordings.md` has the format.
 
 mod divergence;
 mod file;
@@ -20,7 +20,7 @@ use vmrace_sim::engine::{
 /// Raised whenever an older vmrace could misread a newer file.
 const FORMAT: u32 = 2;
 
-/// One execution that breaks a property, with all that it takes to run it again.
+/// One execution, most often one that breaks a property, with all that it takes to run it again.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Recording {
     /// The version of the file format.
@@ -50,6 +50,12 @@ impl Recording {
         Self::of(case, engine, found.seed, schedule, trace)
     }
 
+    /// Replays the run of `seed`, which took the decisions of `schedule` and broke nothing.
+    pub fn of_pass(case: &Case, model: &Model, seed: Seed, schedule: Schedule) -> Self {
+        let trace = portable_trace(model, &schedule);
+        Self::of(case, Engine::Run, Some(seed), schedule, trace)
+    }
+
     fn of(
         case: &Case,
         engine: Engine,
@@ -71,15 +77,20 @@ impl Recording {
         }
     }
 
-    /// What it breaks.
+    /// What it breaks, unless it passes.
+    pub fn broken(&self) -> Option<&Violation> {
+        match &self.trace.ending {
+            Ending::Violation(violation) => Some(violation),
+            Ending::NoViolation | Ending::Diverged(_) => None,
+        }
+    }
+
+    /// What a counterexample breaks.
     ///
     /// # Panics
-    /// If `trace` has been replaced by one that does not end in a violation.
+    /// If it passes, and so do [`Self::property`] and [`Self::cause`].
     pub fn violation(&self) -> &Violation {
-        match &self.trace.ending {
-            Ending::Violation(violation) => violation,
-            ending => panic!("a recording ends in a violation, not in {ending:?}"),
-        }
+        self.broken().expect("the recording is of a counterexample")
     }
 
     /// The name of the property that it breaks.

@@ -7,7 +7,7 @@ use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 use std::hash::Hash;
-use vmrace_sim::engine::{Source, TraceStep, Waiter};
+use vmrace_sim::engine::{CellValue, Source, TraceStep, Waiter};
 use vmrace_sim::{ActorId, Id};
 
 /// A run queue of thousands, written at every step, would make the page grow with the square.
@@ -18,6 +18,11 @@ const LINKS_MAX: usize = 12;
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Timeline<'a> {
+    /// What is broken, unless the run passes.
+    property: Option<&'a str>,
+    /// What the story says of the failure as a whole.
+    remarks: Vec<String>,
+    turning_point: Option<TurningPoint>,
     /// The threads that step, wait or are waited for, in that order of appearance.
     lanes: Vec<&'a str>,
     cells: Vec<&'a str>,
@@ -31,8 +36,14 @@ pub struct Timeline<'a> {
     loop_start: Option<usize>,
 }
 
-/// A cell and its new value.
-type Write = (usize, usize);
+/// A cell, its new value, and what changed in that if the trace says.
+type Write = (usize, usize, Option<usize>);
+
+#[derive(Serialize)]
+struct TurningPoint {
+    step: usize,
+    text: String,
+}
 
 #[derive(Serialize)]
 struct Step<'a> {
@@ -40,6 +51,8 @@ struct Step<'a> {
     text: &'a str,
     source: usize,
     notes: Vec<&'a str>,
+    /// What the story adds to the model's notes.
+    remarks: Vec<String>,
     reads: Vec<usize>,
     writes: Vec<Write>,
     /// An earlier step, how this one depends on it, and through which cell.
@@ -51,22 +64,30 @@ struct Wait<'a> {
     lane: usize,
     text: &'a str,
     source: usize,
-    reason: &'a str,
+    notes: Vec<String>,
     holder: Option<usize>,
 }
 
 impl<'a> Timeline<'a> {
     pub fn of(recording: &'a Recording, sources: Sources) -> Self {
-        let (trace, violation) = (&recording.trace, recording.violation());
+        let (trace, violation) = (&recording.trace, recording.broken());
         let links = Dependencies::of(trace);
-        let cause = slice(trace, violation, &links);
+        let cause = violation.map(|it| slice(trace, it, &links)).unwrap_or_default();
         let mut lists = Lists::default();
-        let initial = trace.initial.iter().map(|it| lists.write(&it.cell, &it.value)).collect();
+        let initial = trace.initial.iter().map(|it| lists.write(it)).collect();
         let steps = trace.steps.iter().enumerate();
         let steps = steps.map(|(index, step)| lists.step(index, step, &links, &cause)).collect();
-        let waiters = violation.waiters.iter().map(|waiter| lists.wait(waiter)).collect();
-        let evidence = violation.evidence.iter().map(|cell| lists.cells.index(cell)).collect();
+        let waiters =
+            violation.iter().flat_map(|it| &it.waiters).map(|waiter| lists.wait(waiter)).collect();
+        let evidence = violation
+            .iter()
+            .flat_map(|it| &it.evidence)
+            .map(|cell| lists.cells.index(cell))
+            .collect();
         Self {
+            property: violation.map(|it| it.property.as_str()),
+            remarks: Vec::new(),
+            turning_point: None,
             lanes: lists.lanes.items.iter().map(|it| trace.actors[it.index()].as_str()).collect(),
             cells: lists.cells.items,
             values: lists.values.items.iter().map(|it| abridged(it, VALUE_LENGTH_MAX)).collect(),
@@ -76,7 +97,7 @@ impl<'a> Timeline<'a> {
             waiters,
             cause,
             evidence,
-            loop_start: violation.loop_start,
+            loop_start: violation.and_then(|it| it.loop_start),
         }
     }
 }
@@ -106,8 +127,9 @@ impl<'a> Lists<'a> {
             text: &step.text,
             source: self.place(&step.source),
             notes: step.notes.iter().map(|note| note.text.as_str()).collect(),
+            remarks: Vec::new(),
             reads: step.reads.iter().map(|cell| self.cells.index(cell)).collect(),
-            writes: step.writes.iter().map(|it| self.write(&it.cell, &it.value)).collect(),
+            writes: step.writes.iter().map(|it| self.write(it)).collect(),
             links: links.iter().map(|it| (it.on, it.link, self.cells.index(it.cell))).collect(),
         }
     }
@@ -117,13 +139,14 @@ impl<'a> Lists<'a> {
             lane: self.lanes.index(waiter.actor),
             text: &waiter.step,
             source: self.place(&waiter.source),
-            reason: &waiter.reason,
+            notes: vec![format!("waits for {}", waiter.reason)],
             holder: waiter.holder.map(|holder| self.lanes.index(holder)),
         }
     }
 
-    fn write(&mut self, cell: &'a str, value: &'a str) -> Write {
-        (self.cells.index(cell), self.values.index(value))
+    fn write(&mut self, CellValue { cell, value, change }: &'a CellValue) -> Write {
+        let change = change.as_deref().map(|change| self.values.index(change));
+        (self.cells.index(cell), self.values.index(value), change)
     }
 
     fn place(&mut self, source: &'a Source) -> usize {

@@ -1,4 +1,4 @@
-//! A counterexample as one self-contained web page. `page/` holds its template, style and script.
+//! A recording as one self-contained web page. `page/` holds its template, style and script.
 
 mod data;
 mod listing;
@@ -8,6 +8,7 @@ pub use listing::Sources;
 use crate::BadInput;
 use crate::output::counted;
 use crate::recording::Recording;
+use crate::scenario::Memory;
 use crate::story;
 use anstream::adapter::strip_str;
 use data::Timeline;
@@ -21,8 +22,11 @@ const TEMPLATE: &str = include_str!("page/page.html");
 const STYLE: &str = include_str!("page/page.css");
 const SCRIPT: &str = concat!(
     include_str!("page/execution.js"),
+    include_str!("page/rows.js"),
+    include_str!("page/arrows.js"),
     include_str!("page/chart.js"),
     include_str!("page/inspector.js"),
+    include_str!("page/address.js"),
     include_str!("page/controls.js"),
 );
 
@@ -36,14 +40,16 @@ pub fn page(recording: &Recording, sources: Sources) -> Result<String, BadInput>
         let error = BadInput::new("the recording has its decisions, but not its steps");
         return Err(error.help("only a replay on the model that made it brings those back"));
     }
-    let scenario = &recording.scenario;
+    let (scenario, broken) = (&recording.scenario, recording.broken());
+    let untitled = if broken.is_some() { "A counterexample" } else { "A passing run" };
     let context = context! {
-        title => scenario.title.as_deref().unwrap_or("A counterexample"),
+        title => scenario.title.as_deref().unwrap_or(untitled),
         model => scenario.model.as_str(),
         case => recording.case.as_deref(),
         suspected => scenario.suspected == Some(true),
-        property => recording.property(),
-        message => recording.violation().message.as_str(),
+        property => broken.map(|it| it.property.as_str()),
+        message => broken.map(|it| it.message.as_str()),
+        memory => scenario.memory.filter(|&it| it != Memory::Sc).map(Memory::word),
         scenario => scenario.to_toml(),
         story => strip_str(&story::tell(&recording.trace)).to_string(),
         timeline => Serde(Timeline::of(recording, sources)),

@@ -1,4 +1,4 @@
-// Making pages with the command, and opening them in Chromium.
+// Making pages with the command, and opening them in the browser that BROWSER_NAME gives.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
@@ -7,25 +7,33 @@ import os from "node:os";
 import path from "node:path";
 import { after } from "node:test";
 import { pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 const root = path.resolve(import.meta.dirname, "../..");
 const vmrace = path.resolve(root, process.env.CARGO_TARGET_DIR ?? "target", "debug/vmrace");
 const folder = fs.mkdtempSync(path.join(os.tmpdir(), "vmrace-browser-"));
 
-const browser = await chromium.launch({
-  executablePath: execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim(),
-  // Chromium cannot start its sandbox as root.
-  chromiumSandbox: process.getuid?.() !== 0,
-  args: [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-  ],
-});
+const onPath = (names) => execFileSync("sh", ["-c", names.map((it) => `command -v ${it}`).join(" || ")], { encoding: "utf8" }).trim();
+const launchers = {
+  chromium: () =>
+    chromium.launch({
+      executablePath: onPath(["chromium"]),
+      // Chromium cannot start its sandbox as root.
+      chromiumSandbox: process.getuid?.() !== 0,
+      args: [
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+      ],
+    }),
+  // This channel drives an unpatched Firefox.
+  firefox: () => firefox.launch({ channel: "moz-firefox", executablePath: onPath(["firefox-esr", "firefox"]) }),
+};
+const browserName = process.env.BROWSER_NAME ?? "chromium";
+const browser = await launchers[browserName]();
 
 after(async () => {
   await browser.close();
@@ -58,21 +66,21 @@ export function timeline(name, search, edit) {
 }
 
 /** Opens a page for one test, which fails if the page has an error or asks for anything else. */
-export async function open(test, { name, url }, options = {}) {
+export async function open(test, { name, url }, { hash = "", ...options } = {}) {
   const viewport = { width: 1280, height: 720 };
-  const page = await browser.newPage({ viewport, offline: true, ...options });
+  const page = await browser.newPage({ viewport, ...options });
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.message));
   page.on("console", (message) => faults.push(message.text()));
   page.on("dialog", (dialog) => faults.push(dialog.message()) && dialog.dismiss());
-  page.on("request", (request) => request.url() === url || faults.push(request.url()));
+  page.on("request", (request) => request.url().split("#")[0] === url || faults.push(request.url()));
   test.after(async () => {
     await page.close();
     assert.deepEqual(faults, []);
   });
-  await page.goto(url);
-  if (process.env.SCREENSHOTS) {
-    const picture = `${name}-${options.colorScheme ?? "light"}.png`;
+  await page.goto(url + hash);
+  if (process.env.SCREENSHOTS && !hash) {
+    const picture = `${name}-${browserName}-${options.colorScheme ?? "light"}-${page.viewportSize().width}.png`;
     await page.screenshot({ path: path.join(process.env.SCREENSHOTS, picture) });
   }
   return page;

@@ -1,38 +1,24 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { open, scenario, timeline } from "./harness.js";
+import { assertCurrentRowIsInView, boxes, count, position, recorded, shipped, texts, valueOf } from "./reading.js";
 
-const shipped = (file, name) => ["check", `scenarios/${file}.toml`, "--case", name];
 const PARKED_FRAME = shipped("openj9/15939-parked-frame", "before");
 const race = timeline("race", PARKED_FRAME);
+const wakeUp = timeline("lost-wake-up", shipped("openj9/17163-lost-wake-up", "before"));
+const loop = timeline("loop", shipped("openj9/faint-body-reclaimed", "metronome"));
 
-const texts = (page, selector) => page.locator(selector).allTextContents();
-const count = (page, selector) => page.locator(selector).count();
-const position = async (page) => Number(await page.locator(".row.current").getAttribute("data-index"));
-
-function valueOf(page, name) {
-  const cell = page.locator(".cell", { has: page.getByText(name, { exact: true }) });
-  return cell.locator(".value").textContent();
-}
-
-/** What the recording says that `cell` holds after so many steps. */
-function recorded({ initial, steps }, cell, stepCount) {
-  const writes = steps.slice(0, stepCount).flatMap((step) => step.writes ?? []);
-  return [...initial, ...writes].findLast((write) => write.cell === cell).value;
-}
-
-async function assertCurrentRowIsInView(page) {
-  const box = (selector) => page.locator(selector).boundingBox();
-  const [dot, chart, heads] = [await box(".row.current .dot"), await box("#chart"), await box("#heads")];
-  assert.ok(dot.x >= chart.x && dot.x + dot.width <= chart.x + chart.width);
-  assert.ok(dot.y >= heads.y + heads.height && dot.y + dot.height <= chart.y + chart.height);
-}
+const press = async (page, ...keys) => {
+  for (const key of keys) await page.keyboard.press(key);
+};
+const addressBecomes = (page, hash) => page.waitForFunction((it) => location.hash === it, hash);
+const standsOn = (page, step) => page.locator(`.row.current[data-index="${step}"]`).waitFor();
 
 test("a race has a lane for each thread, an arrow between them, and its last step marked", async (t) => {
   const page = await open(t, race);
   assert.deepEqual((await texts(page, ".head")).sort(), ["carrier-1", "platform-1"]);
   assert.deepEqual(await texts(page, ".row.culprit .number"), [String(race.trace.steps.length)]);
-  assert.deepEqual(await texts(page, ".broken"), ["breaks no-freed-frame"]);
+  assert.deepEqual(await texts(page, ".card .broken"), ["breaks no-freed-frame"]);
   assert.equal(await count(page, ".arrow.reads.current"), 1);
 });
 
@@ -61,7 +47,7 @@ test("rows, links and buttons can be clicked, and cells filtered", async (t) => 
   assert.equal(await position(page), 1);
   await page.keyboard.press("/");
   await page.keyboard.type("Code at");
-  assert.deepEqual(await texts(page, ".cell .name"), ["code at[0x1000]", "code at[0x2000]"]);
+  assert.deepEqual(await texts(page, "#cells .name"), ["code at[0x1000]", "code at[0x2000]"]);
   assert.equal(await position(page), 1);
 });
 
@@ -77,23 +63,115 @@ test("a deadlock shows who waits for whom", async (t) => {
   const deadlock = timeline("deadlock", shipped("hotspot/8308978-escape-barrier-deadlock", "before"));
   const page = await open(t, deadlock);
   const { actors, ending } = deadlock.trace;
-  const waits = ending.violation.waiters.map((it) => `waits for ${it.reason}, blocked by ${actors[it.holder]}`);
-  assert.deepEqual(await texts(page, ".row.stuck .note"), waits);
+  const waits = ending.violation.waiters.filter((it) => it.holder !== null);
+  const told = await texts(page, ".row.stuck .card");
+  for (const { reason, holder } of waits) assert.ok(told.some((it) => it.includes(reason) && it.includes(actors[holder])));
   assert.equal(await count(page, ".arrow.waits"), 2);
 });
 
-test("a liveness loop marks the steps that repeat", async (t) => {
-  const loop = timeline("loop", shipped("openj9/faint-body-reclaimed", "metronome"));
+test("a loop says so as it opens, and where it goes back to", async (t) => {
   const page = await open(t, loop);
-  await page.setViewportSize({ width: 1280, height: 6000 });
+  const [first, last] = [loop.trace.ending.violation.loop_start + 1, loop.trace.steps.length];
+  assert.deepEqual(await texts(page, "#landmarks .looping"), [`↻ Steps ${first} to ${last} repeat for ever`]);
   await page.locator("#cause-only").uncheck();
-  await page.keyboard.press("Home");
-  const { steps, ending } = loop.trace;
-  assert.equal(await count(page, ".row.looping"), steps.length - ending.violation.loop_start);
-  assert.deepEqual(await texts(page, ".banner"), ["↻ again and again, for ever"]);
+  assert.equal(await count(page, ".row.looping"), last - first + 1);
+  await page.getByText(`and back to step ${first}`).click();
+  assert.equal(await position(page), first);
 });
 
-test("over 10,000 steps on 200 lanes can be stepped through, and only a screenful exists", async (t) => {
+test("the address names the step, the filter and the view, and Back and a reload keep them", async (t) => {
+  const page = await open(t, wakeUp, { hash: "#step=3" });
+  assert.equal(await position(page), 3);
+  await page.locator('.row[data-index="5"] .number').click();
+  await addressBecomes(page, "#step=5");
+  await press(page, "j", "j");
+  await addressBecomes(page, "#step=7");
+  await press(page, "c", "/", "s", "t");
+  await addressBecomes(page, "#step=7&cause=only&filter=st");
+  await page.reload();
+  await standsOn(page, 7);
+  assert.deepEqual([await page.inputValue("#filter"), await page.isChecked("#cause-only")], ["st", true]);
+  for (const hash of ["#step=7&cause=only", "#step=7", "#step=5", "#step=3"]) {
+    await page.evaluate(() => history.back());
+    await addressBecomes(page, hash);
+  }
+  await standsOn(page, 3);
+  assert.deepEqual([await page.inputValue("#filter"), await page.isChecked("#cause-only")], ["", false]);
+  await page.evaluate(() => (location.hash = "#step=999999&cause=%"));
+  await page.locator(".row.current.stuck").waitFor();
+});
+
+test("from 400 to 1,600 px the lanes, their labels and the current step stay in view", async (t) => {
+  const page = await open(t, wakeUp, { viewport: { width: 400, height: 800 } });
+  for (const width of [400, 480, 600, 761, 800, 840, 900, 1024, 1280, 1600]) {
+    await page.setViewportSize({ width, height: 800 });
+    for (const key of ["Home", "PageDown", "j", "End"]) {
+      await press(page, key);
+      await assertCurrentRowIsInView(page);
+    }
+    const cut = await page.evaluate(() =>
+      [...document.querySelectorAll("html, #chart, .head")].filter((it) => it.scrollWidth > it.clientWidth).map((it) => it.outerHTML.slice(0, 60)),
+    );
+    assert.deepEqual(cut, [], `at ${width} px`);
+  }
+});
+
+test("the cells that a step changed come first, and are in view", async (t) => {
+  const page = await open(t, wakeUp, { hash: "#step=0" });
+  for (const [index, { writes = [] }] of wakeUp.trace.steps.entries()) {
+    await press(page, "j");
+    const changed = writes.filter(({ cell, value }) => recorded(wakeUp.trace, cell, index) !== value);
+    assert.deepEqual((await texts(page, "#changes .name")).sort(), changed.map((it) => it.cell).sort());
+    assert.deepEqual((await texts(page, "#changes .value")).sort(), changed.map((it) => it.change).sort());
+    const [changes, panel] = await boxes(page, "#changes", "#step");
+    assert.ok(changes.bottom <= panel.bottom, `step ${index + 1}`);
+  }
+});
+
+test("a filter that matches nothing says so, and Escape shows every cell again", async (t) => {
+  const page = await open(t, race, { hash: "#step=1" });
+  const cells = await count(page, "#cells .cell");
+  await press(page, "/", "z", "z");
+  assert.match((await texts(page, "#cells"))[0], /No cell has “zz”/);
+  await press(page, "Escape", "j");
+  assert.deepEqual([await page.inputValue("#filter"), await count(page, "#cells .cell"), await position(page)], ["", cells, 2]);
+});
+
+test("the keys scroll the state, and neither C nor the slider changes more than it says", async (t) => {
+  const page = await open(t, wakeUp, { hash: "#step=4" });
+  await press(page, "s", "PageDown", "ArrowDown");
+  await page.waitForFunction(() => document.getElementById("state").scrollTop > 0);
+  assert.equal(await position(page), 4);
+  await press(page, "Escape", "ArrowDown");
+  assert.equal(await position(page), 5);
+
+  const outside = Number(await page.locator(".row:not(.cause, .start)").first().getAttribute("data-index"));
+  await page.locator("#scrubber").fill(String(outside));
+  await press(page, "c", "c", "c");
+  assert.equal(await position(page), outside);
+  await page.locator("#scrubber").fill(String(outside + 1));
+  await page.locator("#scrubber").fill(String(outside));
+  assert.deepEqual([await page.isChecked("#cause-only"), await count(page, ".row:not(.cause, .start)")], [true, 0]);
+});
+
+test("a step's text can be selected", async (t) => {
+  const page = await open(t, race, { hash: "#step=1" });
+  const [deed] = await boxes(page, '.row[data-index="2"] .deed');
+  await page.mouse.move(deed.left + 1, deed.top + 8);
+  await page.mouse.down();
+  await page.mouse.move(deed.right + 2, deed.top + 8, { steps: 3 });
+  await page.mouse.up();
+  assert.equal(await page.evaluate(() => getSelection().toString().trim()), race.trace.steps[1].text);
+});
+
+test("a passing run shows every step, and nothing as broken", async (t) => {
+  const pass = timeline("pass", ["run", "scenarios/openj9/15939-parked-frame.toml", "--case", "after", "--runs", "1"]);
+  const page = await open(t, pass);
+  assert.deepEqual(await texts(page, "#verdict strong"), ["no-violation"]);
+  assert.deepEqual([await count(page, ".row.cause"), await count(page, ".culprit")], [pass.trace.steps.length, 0]);
+});
+
+test("over 10,000 steps on 200 lanes can be stepped through and searched", async (t) => {
   const workload = `model = "openj9"
     expect = "no-freed-frame"
     strategy = "random"
@@ -122,7 +200,7 @@ test("over 10,000 steps on 200 lanes can be stepped through, and only a screenfu
   await assertCurrentRowIsInView(page);
   const [{ cell, value }] = large.trace.steps[5000].writes;
   assert.equal(await valueOf(page, cell), value);
-  assert.ok((await count(page, "body *")) < 1_500);
+  assert.ok(await page.evaluate(() => find("calls A.m")), "the browser finds a row far from the view");
   await page.keyboard.press("n");
   assert.equal(await count(page, ".row.current.cause"), 1);
 });

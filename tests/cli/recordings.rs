@@ -113,7 +113,7 @@ fn a_cut_off_damaged_or_newer_recording_is_bad_input() {
         (String::new(), "is cut off"),
         (edited("/format", json!(3)), "has format 3"),
         (edited("/trace/steps/0/actor", json!(99)), "an actor that it does not list"),
-        (edited("/trace/ending", json!("no-violation")), "does not end in a violation"),
+        (edited("/trace/ending", json!({ "diverged": "" })), "neither in a violation"),
     ] {
         sandbox.write("bad.json", text);
         sandbox.vmrace("replay bad.json").exits(2).complains("bad.json").complains(message);
@@ -137,4 +137,22 @@ fn a_folder_that_goes_as_expected_leaves_nothing_behind() {
     sandbox.vmrace("check .").exits(0);
     sandbox.vmrace("check race.toml --expect pass --no-record").exits(1);
     assert_eq!(fs::read_dir(sandbox.path(".")).unwrap().count(), 2);
+}
+
+#[test]
+fn a_single_run_that_passes_is_printed_recorded_replayed_and_drawn() {
+    let sandbox = Sandbox::new();
+    sandbox.vmrace("run fixed.toml --record r.json").exits(0).complains("no counterexample");
+    assert!(!sandbox.path("r.json").exists());
+    let run = "run fixed.toml --seed 3 --runs 1";
+    assert!(!sandbox.vmrace(run).exits(0).out.contains("recompiles A.m"));
+    sandbox.vmrace(&format!("{run} --full")).exits(0).says("recompiles A.m");
+    assert!(!sandbox.path("vmrace-recordings").exists());
+
+    let line = sandbox.vmrace(&format!("{run} --record r.json --json")).exits(0).line();
+    let replayed = sandbox.vmrace("replay r.json --json").exits(0).line();
+    assert_eq!([&replayed["verdict"], &replayed["steps"]], [&line["verdict"], &line["steps"]]);
+    let ran = sandbox.vmrace("replay r.json --html page.html").exits(0);
+    ran.says("recompiles A.m").says("reproduced: a passing run");
+    assert!(sandbox.read("page.html").contains("Nothing is broken in this run."));
 }

@@ -1,4 +1,4 @@
-//! The page as a file. `tests/browser/` tests it in Chromium.
+//! The page as a file. `tests/browser/` tests it in browsers.
 
 use crate::sandbox::{RACE, Sandbox};
 use vmrace::recording::Recording;

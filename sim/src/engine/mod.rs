@@ -10,8 +10,8 @@ mod dice;
 mod event;
 mod fault;
 mod findings;
-mod likeness;
 mod hang;
+mod likeness;
 #[cfg(feature = "loom")]
 mod loom;
 mod machine;

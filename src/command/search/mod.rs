@@ -1,5 +1,6 @@
 //! `vmrace check` and `vmrace run`.
 
+mod chronicler;
 mod reporter;
 mod results;
 mod session;

@@ -23,6 +23,13 @@ pub struct Finished {
     pub unwritten: Vec<anyhow::Error>,
 }
 
+impl Finished {
+    /// What came of `writing`. An error is kept for after the verdict.
+    pub fn wrote<T>(&mut self, writing: anyhow::Result<Option<T>>) -> Option<T> {
+        writing.map_err(|error| self.unwritten.push(error)).ok().flatten()
+    }
+}
+
 pub struct Reporter<'a> {
     results: &'a Results,
     pub baseline: Option<Baseline>,

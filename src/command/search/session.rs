@@ -1,23 +1,18 @@
 //! Taking each case in turn through search, explanation and recording.
 
+use super::chronicler::Chronicler;
 use super::reporter::{Finished, Reporter};
 use super::results::Results;
 use crate::BadInput;
 use crate::command::allowance::{Allowance, Share};
 use crate::command::args::Selection;
 use crate::command::attempt::Attempt;
-use crate::command::explain::{Explanation, explain};
 use crate::command::plan::{Entry, Plan};
 use crate::command::recorder::{Folder, Recorder};
-use crate::command::shell::CommandLine;
-use crate::output::{counted, printable_path, tell, warn};
+use crate::output::{printable_path, tell, warn};
 use crate::recording::Recording;
 use crate::scenario::{Case, Engine, Mention, Overrides};
-use crate::search::{Baseline, Failure, Search, Shard, Status};
-use std::fmt::Write;
-use std::mem::take;
-use std::path::PathBuf;
-use std::sync::Arc;
+use crate::search::{Baseline, Search, Shard, Status};
 use std::time::Duration;
 use vmrace_models::runtime::Catalog;
 
@@ -73,6 +68,7 @@ impl Session<'_> {
                 }
             }
         }
+        recorder.finish();
         Ok(())
     }
 
@@ -135,75 +131,27 @@ impl Session<'_> {
         let is_saved = recorder.is_asked_for() || self.results.explanation.saves();
         let time = attempt.allowance.spent();
         let mut finished = Finished { outcome, story: String::new(), time, unwritten: Vec::new() };
-        if is_told || is_saved || self.seeds != Seeds::UntilFailure {
-            self.explain_and_record(entry, &mut finished, &attempt.allowance, recorder)?;
+        let is_campaign = self.seeds != Seeds::UntilFailure;
+        let is_one_run = self.search.engine == Engine::Run && self.overrides.runs == Some(1);
+        let is_pass_wanted = is_one_run && finished.outcome.passed();
+        let mut chronicler = Chronicler {
+            catalog: self.catalog,
+            overrides: &self.overrides,
+            search: &self.search,
+            arguments: &self.results.explanation,
+            entry,
+            attempt: &attempt,
+            recorder,
+        };
+        if is_pass_wanted {
+            chronicler.add_pass(&mut finished)?;
+        } else if is_told || is_saved || is_campaign {
+            chronicler.add_failures(&mut finished, is_campaign)?;
         }
-        if !is_told {
+        if !is_told && (self.results.json || !is_pass_wanted) {
             finished.story.clear();
         }
         Ok(finished)
-    }
-
-    /// Adds the story of each failure, with the commands that reproduce it.
-    fn explain_and_record(
-        &self,
-        entry: &Entry,
-        finished: &mut Finished,
-        allowance: &Allowance,
-        recorder: &mut Recorder<'_>,
-    ) -> anyhow::Result<()> {
-        let Finished { outcome, story: text, unwritten, .. } = finished;
-        let mut written = |path: anyhow::Result<Option<PathBuf>>| {
-            path.map_err(|error| unwritten.push(error)).ok().flatten()
-        };
-        let arguments = &self.results.explanation;
-        for Failure { recording: found, count, .. } in take(&mut outcome.failures) {
-            let found = Arc::new(found);
-            let Explanation { recording, mut story } =
-                explain(&found, arguments, allowance, self.catalog)?;
-            if let Some(path) = written(arguments.save(&recording, allowance, self.catalog)) {
-                writeln!(story, "Saved as a scenario in {}", printable_path(&path))?;
-            }
-            let saved = written(recorder.save(entry, &recording));
-            if self.seeds != Seeds::UntilFailure {
-                let runs = counted(outcome.report.executions.unwrap_or(0), "run");
-                writeln!(text, "\n{}: {count} of {runs}", found.cause())?;
-            }
-            writeln!(text, "\n{story}")?;
-            writeln!(text, "reproduce: {}", self.reproduction(entry, &found))?;
-            if let Some(path) = &saved {
-                writeln!(text, "replay:    {}", CommandLine::new("replay", path))?;
-            }
-            drop(recording);
-            // Work that was left behind may still hold it.
-            let recording = Arc::try_unwrap(found).unwrap_or_else(|shared| shared.outline());
-            outcome.failures.push(Failure { recording, count, saved });
-        }
-        Ok(())
-    }
-
-    /// The command that finds `found` again, and nothing else.
-    fn reproduction(&self, entry: &Entry, found: &Recording) -> CommandLine {
-        let (overrides, search) = (&self.overrides, &self.search);
-        let command = if search.engine.samples() { "run" } else { "check" };
-        let mut line = CommandLine::new(command, &entry.path);
-        line.option("case", found.case.as_ref());
-        for (protocol, revision) in &overrides.protocols {
-            line.option("set", Some(format!("{protocol}={revision}")));
-        }
-        line.option("expect", overrides.expect.as_ref());
-        line.option("memory", overrides.memory);
-        let is_foreign = matches!(search.engine, Engine::Loom | Engine::Shuttle);
-        line.option("engine", is_foreign.then_some(search.engine));
-        line.option("preemptions", search.preemptions);
-        line.option("strategy", overrides.strategy);
-        line.option("steps", overrides.steps);
-        line.option("max-steps", search.steps_max);
-        line.option("seed", found.seed);
-        line.option("runs", found.seed.and(Some(1)));
-        line.flag("no-reduction", !search.reduction);
-        line.flag("no-symmetry", !search.symmetry);
-        line
     }
 }
 

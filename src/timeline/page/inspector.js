@@ -1,11 +1,12 @@
-// The side panel: the current step, and what every cell holds just after it.
+// The side panel: the current step with the cells that it changed, and what every cell holds just after it.
 
 /** The cells shown of one array, such as `frames[…]`, which may have thousands. */
 const FAMILY_MAX = 8;
 const FILTERED_FAMILY_MAX = 100;
+const STEP_LINES_MAX = 200;
 const LINK_WORDS = {
   reads: (cell, step) => `reads ${cell} from step ${step}`,
-  misses: (cell, step) => `misses the buffered store to ${cell} of step ${step}`,
+  misses: (cell, step) => `does not see the store to ${cell} of step ${step}`,
   overwrites: (cell, step) => `overwrites ${cell} after step ${step}`,
 };
 
@@ -21,21 +22,41 @@ const families = (() => {
   return ranked.sort((a, b) => a.rank - b.rank).map(({ cells }) => cells);
 })();
 
-function inspectStep(moment, onPick) {
+function inspectStep(moment) {
   const heading = moment.isStuck ? "Cannot take this step" : `Step ${moment.index}`;
   const thread = !moment.isStart && element("strong", "thread", timeline.lanes[moment.lane], " ");
-  const link = ({ on, kind, cell }) => {
-    const button = element("button", "link", LINK_WORDS[kind](timeline.cells[cell], on));
-    button.addEventListener("click", () => onPick(moments[on]));
-    return button;
-  };
+  const item = (kind) => (text) => element("li", kind, text);
+  const items = [
+    ...(moment === turningPoint ? [item("turn")(`Turning point: ${timeline.turningPoint.text}`)] : []),
+    ...moment.remarks.map(item("remark")),
+    ...moment.notes.map(item("")),
+  ];
+  const link = ({ on, kind, cell }) => linkTo(moments[on], "link", LINK_WORDS[kind](timeline.cells[cell], on));
   byId("step").replaceChildren(
-    element("h2", "", heading),
+    element("h2", "", heading, moment.isLooping ? ", in the loop" : ""),
     element("p", "", thread && inLaneColour(thread, moment.lane), moment.text),
-    element("ul", "", ...moment.notes.slice(0, 200).map((note) => element("li", "", note))),
-    ...(moment.isStart ? [] : listing(timeline.sources[moment.source])),
+    changes(moment),
+    element("ul", "", ...items.slice(0, STEP_LINES_MAX)),
     ...moment.links.map(link),
+    ...(moment.isStart ? [] : listing(timeline.sources[moment.source])),
   );
+  byId("step").scrollTop = byId("step").parentElement.scrollTop = 0;
+}
+
+/** What `moment` changed, and in which cells: the evidence first. */
+function changes({ index, writes }) {
+  const changed = writes.filter(([cell]) => isChanged(cell, index));
+  changed.sort(([a], [b]) => evidence.has(b) - evidence.has(a));
+  const row = ([cell, value, change]) => {
+    const [before, now] = [lastWrite(cell, index - 1).value, value].map((it) => timeline.values[it]);
+    return cellRow(cell, { changed: true }, timeline.values[change] ?? `${before ?? "?"} → ${now}`);
+  };
+  const rows = changed.slice(0, STEP_LINES_MAX).map(row);
+  return Object.assign(element("div", "", ...rows, more(changed.length - rows.length)), { id: "changes" });
+}
+
+function isChanged(cell, index) {
+  return index > 0 && lastWrite(cell, index - 1).value !== lastWrite(cell, index).value;
 }
 
 function listing({ file, line, firstLine, lines }) {
@@ -51,17 +72,25 @@ function listing({ file, line, firstLine, lines }) {
 }
 
 function inspectCells(moment) {
-  const filter = byId("filter").value.trim().toLowerCase();
-  const most = filter ? FILTERED_FAMILY_MAX : FAMILY_MAX;
-  const reads = new Set(moment.reads);
+  const typed = byId("filter").value.trim();
+  const most = typed ? FILTERED_FAMILY_MAX : FAMILY_MAX;
+  const [filter, reads] = [typed.toLowerCase(), new Set(moment.reads)];
+  const row = (cell) => {
+    const flags = { changed: isChanged(cell, moment.index), read: reads.has(cell) };
+    return cellRow(cell, flags, timeline.values[lastWrite(cell, moment.index).value]);
+  };
   const family = (cells) => {
     const matching = cells.filter((cell) => lowerCaseNames[cell].includes(filter));
-    const rows = mostTelling(matching, most, moment).map((cell) => cellRow(cell, moment, reads));
-    const hidden = matching.length - rows.length;
-    const more = hidden > 0 && element("div", "more", `and ${hidden.toLocaleString("en")} more`);
-    return rows.length ? [element("div", "family", ...rows, more)] : [];
+    const rows = mostTelling(matching, most, moment).map(row);
+    return rows.length ? [element("div", "family", ...rows, more(matching.length - rows.length))] : [];
   };
-  byId("cells").replaceChildren(...families.flatMap(family));
+  const shown = families.flatMap(family);
+  const none = element("div", "more", `No cell has “${typed}” in its name. Esc shows all.`);
+  byId("cells").replaceChildren(...(shown.length || !typed ? shown : [none]));
+}
+
+function more(count) {
+  return count > 0 && element("div", "more", `and ${count.toLocaleString("en")} more`);
 }
 
 /** At most `most` of `cells`: the evidence, and then those written last. */
@@ -73,12 +102,8 @@ function mostTelling(cells, most, { index }) {
   return heaviest.map(({ cell }) => cell).sort((a, b) => evidence.has(b) - evidence.has(a) || a - b);
 }
 
-function cellRow(cell, { index }, reads) {
-  const [before, now] = [lastWrite(cell, Math.max(index - 1, 0)), lastWrite(cell, index)];
-  const changed = before.value !== now.value;
-  const flags = classes({ cell: true, changed, read: reads.has(cell), evidence: evidence.has(cell) });
-  const old = changed && element("del", "", timeline.values[before.value]);
-  const value = element("span", "value", timeline.values[now.value]);
-  return element("div", flags, element("span", "name", timeline.cells[cell]), element("span", "", old, value));
+function cellRow(cell, flags, text) {
+  const kinds = classes({ cell: true, ...flags, evidence: evidence.has(cell) });
+  return element("div", kinds, element("span", "name", timeline.cells[cell]), element("span", "value", text));
 }
 
