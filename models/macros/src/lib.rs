@@ -7,7 +7,7 @@ use proc_macro2::{Span, TokenStream as Tokens, TokenTree};
 use quote::{ToTokens, format_ident, quote};
 use syn::{
     Block, Error, FnArg, ImplItem, Item, ItemImpl, ItemTrait, LitStr, MetaNameValue, Pat, Result,
-    ReturnType, Signature, TraitItem, TraitItemFn, parse_macro_input, parse_quote, parse2,
+    ReturnType, Signature, TraitItem, TraitItemFn, Type, parse_macro_input, parse_quote, parse2,
 };
 
 /// See `vmrace::models::kernel::slot`.
@@ -37,9 +37,11 @@ fn path_to_models() -> Tokens {
 fn declare(models: &Tokens, key: &LitStr, mut item: ItemTrait) -> Result<Tokens> {
     let (name, generics) = (item.ident.clone(), item.generics.clone());
     let (parameters, arguments, bounds) = generics.split_for_impl();
+    let mut watching = Vec::new();
     for member in &mut item.items {
         if let TraitItem::Fn(function) = member {
             leave_to_rest(models, &name.to_string(), function)?;
+            watching.push(watch(&function.sig)?);
         }
     }
     item.colon_token.get_or_insert_default();
@@ -49,12 +51,45 @@ fn declare(models: &Tokens, key: &LitStr, mut item: ItemTrait) -> Result<Tokens>
         #[doc(hidden)]
         fn __rest(&self) -> Option<&dyn #name #arguments> { None }
     });
+    item.items.push(parse_quote! {
+        #[doc(hidden)]
+        fn __written(&self) -> Option<&'static [&'static str]> { None }
+    });
+    let (kernel, object) = (quote!(#models::kernel), quote!(dyn #name #arguments));
     Ok(quote! {
         #item
 
-        impl #parameters #models::kernel::Slot for dyn #name #arguments #bounds {
-            const KEY: &'static str = #key;
+        impl #parameters #name #arguments for #kernel::Watched<#object> #bounds {
+            #(#watching)*
         }
+
+        impl #parameters #kernel::Slot for #object #bounds {
+            const KEY: &'static str = #key;
+
+            fn watched(replacement: Box<Self>, model: &mut #kernel::Builder) -> Box<Self> {
+                Box::new(#kernel::Watched::new(replacement.__written(), replacement, model))
+            }
+        }
+    })
+}
+
+/// A function that records its use, if it can, and hands the call on.
+fn watch(signature: &Signature) -> Result<Tokens> {
+    let (name, arguments) = (&signature.ident, argument_names(signature)?);
+    let record = stepper(signature).map(|stepper| {
+        quote!(if let Some(piece) = self.piece(stringify!(#name)) { #stepper.uses(piece); })
+    });
+    Ok(quote!(#signature { #record self.inner.#name(#(#arguments),*) }))
+}
+
+/// The argument through which a function can record a use: its `Actor`, `Tx` or `View`.
+fn stepper(signature: &Signature) -> Option<&Pat> {
+    signature.inputs.iter().find_map(|input| {
+        let FnArg::Typed(typed) = input else { return None };
+        let Type::Reference(reference) = &*typed.ty else { return None };
+        let Type::Path(referent) = &*reference.elem else { return None };
+        let name = &referent.path.segments.last()?.ident;
+        (name == "Actor" || name == "Tx" || name == "View").then_some(&*typed.pat)
     })
 }
 
@@ -92,6 +127,7 @@ fn implement(models: &Tokens, arguments: Tokens, mut item: ItemImpl) -> Result<T
         }
     }
     if !arguments.is_empty() {
+        item.items.extend(list_written(&item));
         let MetaNameValue { path, value: rest, .. } = parse2(arguments)?;
         let Some((slot, _)) = item.trait_.clone().filter(|_| path.is_ident("or")) else {
             return Err(Error::new_spanned(
@@ -102,6 +138,19 @@ fn implement(models: &Tokens, arguments: Tokens, mut item: ItemImpl) -> Result<T
         item.items.push(parse_quote!(fn __rest(&self) -> Option<&dyn #slot> { Some(&*#rest) }));
     }
     Ok(item.into_token_stream())
+}
+
+/// Names the functions of an implementation, if the use of each can be recorded.
+fn list_written(item: &ItemImpl) -> Option<ImplItem> {
+    let signatures = item.items.iter().filter_map(|member| match member {
+        ImplItem::Fn(function) => Some(&function.sig),
+        _ => None,
+    });
+    let names = signatures.map(|it| stepper(it).map(|_| it.ident.to_string()));
+    let names: Vec<String> = names.collect::<Option<_>>()?;
+    Some(parse_quote! {
+        fn __written(&self) -> Option<&'static [&'static str]> { Some(&[#(#names),*]) }
+    })
 }
 
 fn argument_names(signature: &Signature) -> Result<Vec<syn::Ident>> {

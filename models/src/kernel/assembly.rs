@@ -6,7 +6,7 @@ use super::parts::Parts;
 use super::threads::live;
 use super::window::Windows;
 use super::{Jvm, Op, Running, Slot, Then, Vm, Window};
-use crate::runtime::{Property, Revision, Revisions};
+use crate::runtime::{Chosen, Property, Revision, Revisions};
 use crate::workload::{GroupId, ThreadId, Workload};
 use std::any::{Any, TypeId, type_name};
 use std::collections::{BTreeMap, BTreeSet};
@@ -107,8 +107,10 @@ impl<'a, J: Jvm> Plan<'a, J> {
 
 impl<J: Jvm, Core> Assembly<'_, J, Core> {
     /// The revision of `R` that the case chose. It is today's if the case chose a replacement.
-    pub fn revision<R: Revision>(&self) -> R {
-        self.revisions.get()
+    ///
+    /// A case that chooses one passes only if some step [asks for it](Chosen::get).
+    pub fn revision<R: Revision>(&mut self) -> Chosen<R> {
+        self.revisions.chosen(self.model)
     }
 
     /// Whether `window` is open. That is settled once every module has reserved.
@@ -261,6 +263,7 @@ impl<J: Jvm> Assembly<'_, J> {
     pub fn replace<S: Slot + ?Sized>(&mut self, make: impl FnOnce(&mut Self, Box<S>) -> Box<S>) {
         let shipped = self.take::<S>();
         let replacement = make(self, shipped);
+        let replacement = S::watched(replacement, self.model);
         self.provide(replacement);
     }
 
@@ -275,10 +278,12 @@ impl<J: Jvm> Assembly<'_, J> {
         for group in workload.groups().iter().filter(|it| !gathered.asymmetric.contains(&it.id)) {
             model.symmetric(group.threads().map(|thread| take(&mut members[thread.index()])));
         }
+        let tracked = workload.track(model);
         vm.0.get_or_init(|| Vm {
             core,
             hooks,
             workload,
+            tracked,
             parts,
             handlers,
             services,

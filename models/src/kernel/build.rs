@@ -48,6 +48,10 @@ impl<J: Jvm> Runtime for J {
             workload = language.parse(&groups)?;
         }
         workload.declare(model);
+        // Even those of modules that are left out, so that choosing one is no pass.
+        for protocol in specs.protocols() {
+            model.revision(protocol.key);
+        }
 
         let mut windows = Windows::Only(Vec::new());
         let of_modules = picked.iter().filter(|&&it| it != JVM);

@@ -105,14 +105,17 @@ mod threads;
 mod vm;
 mod window;
 
+pub use crate::workload::{Leaving, Then};
 pub use assembly::{Assembly, Plan};
 pub use hook::{AsyncHook, Hook};
 pub use jvm::Jvm;
 pub use module::{Module, Modules};
-pub use op::{Op, Then};
+pub use op::Op;
 pub use replacement::Slot;
+#[doc(hidden)]
+pub use replacement::Watched;
 pub use spec::Spec;
-pub use threads::{Leaving, Mounting, Scheduler, SignalWords, Task, ThreadOp, Threads};
+pub use threads::{Mounting, Scheduler, SignalWords, Task, ThreadOp, Threads};
 pub use vm::{Running, Vm};
 /// Makes a trait the [`Slot`] of a protocol, or implements one. Its functions may be `async`.
 ///
@@ -121,6 +124,8 @@ pub use vm::{Running, Vm};
 /// - `#[slot] impl …` implements all of it.
 /// - `#[slot(or = self.shipped)] impl …` implements some functions, and leaves the rest to that
 ///   `Box<dyn Trait>`.
+///
+/// A case that chooses a replacement passes only if a function that it wrote is called.
 ///
 /// Write `Running<'_>` with its `'_`. An implementation calls its own functions through
 /// [`Vm::get`], not through `self`, so that a replacement of one of them takes effect.
@@ -147,5 +152,5 @@ pub use vm::{Running, Vm};
 /// ```
 pub use vmrace_models_macros::slot;
 #[doc(hidden)]
-pub use vmrace_sim::Steps;
+pub use vmrace_sim::{ModelBuilder as Builder, Steps};
 pub use window::Window;

@@ -1,7 +1,6 @@
 //! Operations of any module's own type, and their handlers.
 
-use super::{Jvm, Running};
-use crate::workload::SignalId;
+use super::{Jvm, Running, Then};
 use std::any::{Any, TypeId, type_name};
 use std::marker::PhantomData;
 use vmrace_sim::{Actor, Steps};
@@ -33,33 +32,6 @@ impl Op {
     /// Whether it is a `T`, as in `workload.uses(Op::is::<Redefine>)`.
     pub fn is<T: Any>(&self) -> bool {
         self.kind == TypeId::of::<T>()
-    }
-}
-
-/// What a thread does after an operation. A handler that answers `()` goes on.
-///
-/// Only a thread that [is carried](Running::is_carried) can yield, await or park. It unmounts to
-/// do so, and any carrier may mount it again.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Then {
-    /// It goes on with its script.
-    GoOn,
-    /// It joins the run queue.
-    Yield,
-    /// It joins the run queue once the signal is set.
-    Await(SignalId),
-    /// It joins the run queue once a module [resumes](super::Scheduler::resume) it.
-    Park,
-    /// The same, and then it performs this operation again, as after a contended `monitorenter`.
-    /// An operation of several phases keeps its phase in a cell.
-    ParkAndRetry,
-    /// It will never run again.
-    End,
-}
-
-impl From<()> for Then {
-    fn from((): ()) -> Self {
-        Self::GoOn
     }
 }
 

@@ -5,7 +5,7 @@ use super::op::Handler;
 use super::parts::Parts;
 use super::window::Windows;
 use super::{Jvm, Op, Scheduler, Window};
-use crate::workload::{Script, ThreadId, Workload};
+use crate::workload::{Script, ThreadId, Tracked, Workload};
 use std::any::TypeId;
 use std::collections::BTreeMap;
 use std::ops::Deref;
@@ -20,6 +20,7 @@ pub struct Vm<J: Jvm> {
     pub hooks: J::Hooks,
     /// The threads and their scripts.
     pub workload: Arc<Workload<Op>>,
+    pub(super) tracked: Tracked,
     pub(super) parts: Parts,
     pub(super) handlers: BTreeMap<TypeId, Box<dyn Handler<J>>>,
     pub(super) services: BTreeMap<ThreadId, Box<dyn AsyncListener<J, ()>>>,

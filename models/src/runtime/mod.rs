@@ -7,12 +7,14 @@ mod catalog;
 mod chosen;
 mod error;
 mod observation;
+mod one_off;
 mod protocol;
 
 pub use catalog::Catalog;
 pub use chosen::Chosen;
 pub use error::{InputError, Key, Location, look_up};
 pub use observation::{Breakpoint, Instruction, Milestone, Observation};
+pub use one_off::OneOff;
 pub use protocol::{Protocol, Revision, RevisionInfo, Revisions};
 
 use crate::workload::{ThreadGroup, Usage};

@@ -238,7 +238,7 @@ impl<Op: 'static> Parser<'_, Op> {
 
     fn operation(&mut self, text: &str, place: &Location) -> Result<Effects, InputError> {
         let (operation, words) = self.language.recognise(text)?;
-        let usage = operation.usage;
+        let usage = &operation.usage;
         if !usage.kinds.contains(&self.kind) {
             let allowed: Vec<&str> = (usage.kinds.iter())
                 .filter(|kind| self.language.kinds.contains(kind))
@@ -257,13 +257,14 @@ impl<Op: 'static> Parser<'_, Op> {
             roster: self.roster,
             first_handle: self.first_handle,
             handle_uses: Vec::new(),
+            asked: None,
         };
         let op = (operation.construct)(&mut operands)?;
         self.operations.push((op, place.clone(), instruction));
         Ok(Effects {
             operation: self.operations.len() - 1,
             syntax: usage.syntax,
-            frames: operation.frames,
+            frames: usage.frames,
             handles: operands.handle_uses,
         })
     }

@@ -1,12 +1,13 @@
 //! The table of operations that a VM understands.
 
-use super::{Names, Operands, ThreadKind};
+use super::{Names, Operand, Operands, ThreadKind};
 use crate::runtime::InputError;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use vmrace_sim::Id;
 
 /// How an operation is written, and what it means.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Usage {
     /// Keywords and `<operands>`, such as `resolve <method> as <handle>`.
     pub syntax: &'static str,
@@ -16,6 +17,10 @@ pub struct Usage {
     pub kinds: &'static [ThreadKind],
     /// See [`Operation::in_java`].
     pub java: Option<&'static str>,
+    /// What may stand for each `<operand>`, from left to right.
+    pub operands: Vec<Operand>,
+    /// What it does to the stack.
+    pub frames: FrameUse,
 }
 
 /// What an operation does to its thread's stack, once it is over.
@@ -36,7 +41,6 @@ type Constructor<Op> = Arc<dyn Fn(&mut Operands<'_>) -> Result<Op, InputError> +
 /// One row of a [`Language`].
 pub struct Operation<Op> {
     pub(super) usage: Usage,
-    pub(super) frames: FrameUse,
     pub(super) construct: Constructor<Op>,
 }
 
@@ -48,9 +52,16 @@ impl<Op: 'static> Operation<Op> {
         description: &'static str,
         construct: impl Fn(&mut Operands<'_>) -> Result<Op, InputError> + Send + Sync + 'static,
     ) -> Self {
+        let (kinds, operands) = (ThreadKind::ALL, operands_of(syntax, &construct));
         Self {
-            usage: Usage { syntax, description, kinds: ThreadKind::ALL, java: None },
-            frames: FrameUse::None,
+            usage: Usage {
+                syntax,
+                description,
+                kinds,
+                operands,
+                frames: FrameUse::None,
+                java: None,
+            },
             construct: Arc::new(construct),
         }
     }
@@ -64,8 +75,9 @@ impl<Op: 'static> Operation<Op> {
 
     /// Says what it does to the stack, so that scripts can be checked before they run.
     #[must_use]
-    pub fn frames(self, frames: FrameUse) -> Self {
-        Self { frames, ..self }
+    pub fn frames(mut self, frames: FrameUse) -> Self {
+        self.usage.frames = frames;
+        self
     }
 
     /// Says how `vmrace confirm` performs it on a real JVM. The `statements` have the thread as
@@ -84,10 +96,29 @@ impl<Op: 'static> Operation<Op> {
     ) -> Operation<Outer> {
         Operation {
             usage: self.usage,
-            frames: self.frames,
             construct: Arc::new(move |operands| (self.construct)(operands).map(&wrap)),
         }
     }
+}
+
+/// Asks the constructor itself, so that the answer cannot drift from what it accepts.
+fn operands_of<Op>(
+    syntax: &str,
+    construct: impl Fn(&mut Operands<'_>) -> Result<Op, InputError>,
+) -> Vec<Operand> {
+    let mut asked = Vec::new();
+    // It may refuse the placeholders that it is given. What it has not read by then is unknown.
+    _ = construct(&mut Operands {
+        words: Vec::new().into_iter(),
+        names: &mut Names::default(),
+        singled_out: &mut BTreeSet::new(),
+        roster: &[],
+        first_handle: 0,
+        handle_uses: Vec::new(),
+        asked: Some(&mut asked),
+    });
+    asked.resize(syntax.split(' ').filter(|word| word.starts_with('<')).count(), Operand::Word);
+    asked
 }
 
 impl Usage {
@@ -96,7 +127,7 @@ impl Usage {
     }
 
     /// The words that stand for operands, if `words` are a use of this operation.
-    fn operands<'a>(&self, words: &[&'a str]) -> Option<Vec<&'a str>> {
+    fn operands_in<'a>(&self, words: &[&'a str]) -> Option<Vec<&'a str>> {
         let mut operands = Vec::new();
         let mut pattern = self.syntax.split(' ');
         for &word in words {
@@ -167,7 +198,7 @@ impl<Op: 'static> Language<Op> {
 
     /// What [`Runtime::operations`](crate::runtime::Runtime::operations) lists.
     pub fn usages(&self) -> Vec<Usage> {
-        self.operations.iter().map(|it| it.usage).collect()
+        self.operations.iter().map(|it| it.usage.clone()).collect()
     }
 
     /// The operation that `text` is a use of, and its operands. Keywords win over operands, so
@@ -178,7 +209,7 @@ impl<Op: 'static> Language<Op> {
     ) -> Result<(&Operation<Op>, Vec<&'a str>), InputError> {
         let words: Vec<&str> = text.split_whitespace().collect();
         (self.operations.iter())
-            .filter_map(|operation| Some((operation, operation.usage.operands(&words)?)))
+            .filter_map(|operation| Some((operation, operation.usage.operands_in(&words)?)))
             .min_by_key(|(_, operands)| operands.len())
             .ok_or_else(|| self.misuse(&words))
     }

@@ -36,6 +36,7 @@
 
 mod compile;
 mod core_ops;
+mod follow;
 mod language;
 pub mod limits;
 mod names;
@@ -50,9 +51,11 @@ mod tracked;
 mod unroll;
 
 pub use core_ops::CoreOp;
+pub(crate) use follow::Follower;
+pub use follow::{Leaving, Then};
 pub use language::{FrameUse, Language, Operation, Usage};
 pub use names::{ClassId, GroupId, HandleId, MethodId, Names, SignalId, ThreadId};
-pub use operands::Operands;
+pub use operands::{HandleUse, Operand, Operands};
 pub use script::{Next, Position, Script};
 pub use shared_ops::{Collection, FrameOp, HandleOp, Recompile, Redefine};
 pub use source::{Statement, ThreadGroup, ThreadKind};

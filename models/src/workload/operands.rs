@@ -3,6 +3,7 @@
 use super::names::check_new_name;
 use super::{ClassId, GroupId, HandleId, MethodId, Names, SignalId, ThreadId, ThreadKind, limits};
 use crate::runtime::{InputError, look_up};
+use std::any::type_name;
 use std::collections::BTreeSet;
 use std::ops::{Range, RangeInclusive};
 use vmrace_sim::Id;
@@ -17,6 +18,36 @@ pub struct Operands<'a> {
     /// The index of this script's first handle. Later ones are all its own.
     pub(super) first_handle: usize,
     pub(super) handle_uses: Vec<(HandleUse, usize)>,
+    /// Present if there are no words, and the constructor is only being asked what it reads.
+    pub(super) asked: Option<&'a mut Vec<Operand>>,
+}
+
+/// What may stand for one `<operand>` of an operation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Operand {
+    /// A method with its class, such as `A.m`.
+    Method,
+    /// A class.
+    Class,
+    /// A signal.
+    Signal,
+    /// Any other thing that exists by being named. Operands of the same kind share their names.
+    Name {
+        /// The name of its type of id.
+        kind: &'static str,
+    },
+    /// One of the thread's own handles.
+    Handle(HandleUse),
+    /// A group that has a `name`.
+    Group,
+    /// A thread of one of these kinds.
+    Thread(Vec<ThreadKind>),
+    /// A whole number.
+    Number(RangeInclusive<usize>),
+    /// One of these words.
+    OneOf(Vec<&'static str>),
+    /// A word that the operation reads in a way of its own.
+    Word,
 }
 
 /// A group as other scripts see it.
@@ -27,10 +58,13 @@ pub(super) struct Members {
 }
 
 /// What an operation does to the handle in one of its script's slots.
-#[derive(Clone, Copy)]
-pub(super) enum HandleUse {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HandleUse {
+    /// It needs one that the thread holds.
     Reads,
+    /// The thread holds it from then on.
     Binds,
+    /// It needs one that the thread holds, and lets go of it.
     Drops,
 }
 
@@ -40,30 +74,43 @@ impl<'a> Operands<'a> {
     /// # Panics
     /// If the constructor reads more operands than the operation's syntax has.
     pub fn word(&mut self) -> &'a str {
+        if self.answers(|| Operand::Word) {
+            return "";
+        }
         (self.words.next()).expect("the syntax has an `<operand>` for each that is read")
     }
 
     /// A thing of any type that exists by being named, such as `words.name::<LoaderId>()`. All
     /// scripts share these names.
     pub fn name<I: Id>(&mut self) -> Result<I, InputError> {
+        self.intern(Operand::Name { kind: type_name::<I>() })
+    }
+
+    fn intern<I: Id>(&mut self, operand: Operand) -> Result<I, InputError> {
+        if self.answers(|| operand) {
+            return Ok(I::new(0));
+        }
         let word = self.word();
         self.names.intern(word)
     }
 
     /// A method, written with its class.
     pub fn method(&mut self) -> Result<MethodId, InputError> {
+        if self.answers(|| Operand::Method) {
+            return Ok(MethodId::new(0));
+        }
         let word = self.word();
         self.names.intern_method(word)
     }
 
     /// A class.
     pub fn class(&mut self) -> Result<ClassId, InputError> {
-        self.name()
+        self.intern(Operand::Class)
     }
 
     /// A signal.
     pub fn signal(&mut self) -> Result<SignalId, InputError> {
-        self.name()
+        self.intern(Operand::Signal)
     }
 
     /// A handle that the thread holds, whichever way it came here.
@@ -83,6 +130,9 @@ impl<'a> Operands<'a> {
 
     /// A group, by its `name`.
     pub fn group(&mut self) -> Result<GroupId, InputError> {
+        if self.answers(|| Operand::Group) {
+            return Ok(GroupId::new(0));
+        }
         let named = (self.roster.iter().enumerate())
             .filter_map(|(index, group)| Some((index, group.name.as_deref()?)));
         let (index, _) = look_up("thread group", self.word(), named, |(_, name)| name)?;
@@ -98,6 +148,9 @@ impl<'a> Operands<'a> {
 
     /// Like [`Self::thread`], for a thread that must be of one of these kinds.
     pub fn thread_of(&mut self, kinds: &[ThreadKind]) -> Result<ThreadId, InputError> {
+        if self.answers(|| Operand::Thread(kinds.to_vec())) {
+            return Ok(ThreadId::new(0));
+        }
         let word = self.word();
         let names = self.names.of::<ThreadId>();
         let candidates = (self.roster.iter())
@@ -115,6 +168,9 @@ impl<'a> Operands<'a> {
 
     /// A whole number within `range`.
     pub fn number(&mut self, range: RangeInclusive<usize>) -> Result<usize, InputError> {
+        if self.answers(|| Operand::Number(range.clone())) {
+            return Ok(*range.start());
+        }
         let word = self.word();
         let (least, most) = (range.start(), range.end());
         (word.parse().ok())
@@ -122,7 +178,26 @@ impl<'a> Operands<'a> {
             .ok_or_else(|| InputError::new(format!("`{word}` is no number from {least} to {most}")))
     }
 
+    /// One of some keywords, as the value beside it. `what` is what they are words for.
+    pub fn one_of<T: Clone>(
+        &mut self,
+        what: &str,
+        options: &[(&'static str, T)],
+    ) -> Result<T, InputError> {
+        let is_asked = self.answers(|| Operand::OneOf(options.iter().map(|it| it.0).collect()));
+        let word = if is_asked { options.first().map_or("", |it| it.0) } else { self.word() };
+        Ok(look_up(what, word, options, |option| option.0)?.1.clone())
+    }
+
+    /// Says what the next operand is, if that is all that was asked.
+    fn answers(&mut self, operand: impl FnOnce() -> Operand) -> bool {
+        self.asked.as_mut().map(|asked| asked.push(operand())).is_some()
+    }
+
     fn use_handle(&mut self, usage: HandleUse) -> Result<HandleId, InputError> {
+        if self.answers(|| Operand::Handle(usage)) {
+            return Ok(HandleId::new(0));
+        }
         let word = self.word();
         let own = &self.names.of::<HandleId>()[self.first_handle..];
         let slot = match (own.iter().position(|known| known == word), usage) {

@@ -15,6 +15,11 @@ impl Position {
     /// Where every script ends.
     pub const END: Self = Self(0);
 
+    /// Whether going from here to `next` closes a `forever`.
+    pub(super) fn ends_round_at(self, next: Self) -> bool {
+        next != Self::END && next <= self
+    }
+
     pub(super) fn index(self) -> usize {
         self.0 as usize
     }

@@ -2,6 +2,7 @@
 
 mod hotspot;
 mod hotspot_real_jdks;
+mod kernel;
 mod openj9;
 mod openj9_access;
 mod openj9_classes;

@@ -79,8 +79,8 @@ fn the_deadlock_of_12257_leaves_all_three_threads_waiting_as_upstream_described(
         let mut writes = trace.steps.iter().flat_map(|step| &step.writes);
         &writes.rfind(|write| write.cell == cell).unwrap().value
     };
-    assert_eq!(last_flags("allocator"), "{RequestSafePoint, NotAtSafePoint, HaltInspection}");
-    assert!(last_flags("inspector").contains("HaltedAtSafePoint"));
+    assert_eq!(last_flags("allocator"), "{REQUEST_SAFE_POINT, NOT_AT_SAFE_POINT, HALT_INSPECTION}");
+    assert!(last_flags("inspector").contains("HALTED_AT_SAFE_POINT"));
     let Ending::Violation(violation) = &trace.ending else {
         panic!("the counterexample does not replay");
     };

@@ -49,6 +49,14 @@ impl ModelBuilder {
         self.piece(Role::Revision(key.to_owned()))
     }
 
+    /// The same, for a revision that stands in for code which is declared already. That code's uses
+    /// of the protocol no longer count.
+    pub fn revise(&mut self, key: &str) -> Piece {
+        let earlier = self.revision(key);
+        self.parts.pieces[earlier.index()] = Role::Revision(format!("{key}, as shipped"));
+        self.revision(key)
+    }
+
     /// Says that `property` has something to judge only if some step does `deed`, which completes
     /// "no step …": `"frees code"`. That step [uses](View::uses) the answer.
     ///

@@ -5,11 +5,11 @@ mod scheduler;
 mod scripts;
 mod signals;
 
-pub use scheduler::{Leaving, Scheduler, Task};
+pub use scheduler::{Scheduler, Task};
 pub(super) use scripts::live;
 pub use signals::SignalWords;
 
-use super::{Assembly, Jvm, Module, Running, Spec, Then, slot};
+use super::{Assembly, Jvm, Leaving, Module, Running, Spec, Then, slot};
 use crate::runtime::InputError;
 use crate::workload::{Operation, SignalId, ThreadKind};
 use vmrace_sim::Actor;

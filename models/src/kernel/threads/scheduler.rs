@@ -3,9 +3,10 @@
 //!
 //! This is the workload's bookkeeping and no protocol of a VM, so all of it is ghost state.
 
-use crate::kernel::Op;
+use crate::kernel::{Leaving, Op};
 use crate::runtime::Milestone;
 use crate::workload::{Position, SignalId, ThreadId, Workload};
+use std::fmt::{self, Display};
 use vmrace_sim::{Cell, Cells, IdSet, ModelBuilder, StepResult, Tx, View, value};
 
 /// A thread that a carrier has taken from the run queue.
@@ -18,18 +19,19 @@ pub struct Task {
     pub position: Position,
 }
 
-/// Why a thread leaves its carrier, and where it will resume.
-#[value]
-#[derive(Copy)]
-pub enum Leaving {
-    /// It can run again at once.
-    Yields(Position),
-    /// It can run again once the signal is set.
-    Awaits(SignalId, Position),
-    /// It can run again once a module [resumes](Scheduler::resume) it.
-    Parks(Position),
-    /// It will never run again.
-    Ends,
+/// How many threads have yet to end.
+#[value(display)]
+struct Unfinished {
+    count: usize,
+    /// The others. Only an endless workload keeps them: in any other, a thread that hangs keeps the
+    /// carriers from ending.
+    ended: IdSet<ThreadId>,
+}
+
+impl Display for Unfinished {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.count.fmt(f)
+    }
 }
 
 /// The run queue and the signals. No step but a signal's costs more among more threads, and that
@@ -38,7 +40,8 @@ pub struct Scheduler {
     runnable: Cell<IdSet<ThreadId>>,
     /// `END` while a carrier has the task, so that old positions do not tell states apart.
     resume_at: Cells<ThreadId, Position>,
-    unfinished: Cell<usize>,
+    unfinished: Cell<Unfinished>,
+    is_endless: bool,
     is_set: Cells<SignalId, bool>,
     waiting: Cells<SignalId, IdSet<ThreadId>>,
     parked: Cell<IdSet<ThreadId>>,
@@ -55,8 +58,16 @@ impl Scheduler {
             group if group.kind.is_carried() => group.script.start(),
             _ => Position::END,
         };
+        let unfinished = Unfinished { count: carried.len(), ended: IdSet::new() };
+        let unfinished = model.ghost_cell("unfinished threads", unfinished);
+        let is_endless = (workload.groups().iter())
+            .any(|group| group.kind.is_carried() && group.script.most_runs(|_| true).is_none());
+        if is_endless {
+            model.tasks(carried.iter(), move |view, it| view.peek(unfinished).ended.contains(it));
+        }
         Self {
-            unfinished: model.ghost_cell("unfinished threads", carried.len()),
+            unfinished,
+            is_endless,
             runnable: model.ghost_cell("run queue", carried),
             resume_at: model.ghost_cells("resumes at", start),
             is_set: model.ghost_cells("signal", |_| false),
@@ -66,12 +77,19 @@ impl Scheduler {
         }
     }
 
-    /// Any runnable thread, or `None` once all have ended. In between it blocks.
+    /// Whether some carried thread has a `forever`.
+    pub(super) fn is_endless(&self) -> bool {
+        self.is_endless
+    }
+
+    /// Any runnable thread, or `None` once all have ended. In between it blocks. No thread is passed
+    /// over for ever.
     pub fn take(&self, tx: &mut Tx) -> StepResult<Option<Task>> {
-        if tx.peek(self.runnable).is_empty() && tx.get(self.unfinished) == 0 {
+        if tx.peek(self.runnable).is_empty() && tx.peek(self.unfinished).count == 0 {
             return Ok(None);
         }
         let thread = tx.choose_member(self.runnable, "a virtual thread to run")?;
+        tx.fair_way(thread);
         tx.remove(self.runnable, thread);
         tx.emit(|_| Milestone::Takes { thread });
         Ok(Some(Task { thread, position: tx.replace(self.resume_at.at(thread), Position::END) }))
@@ -80,7 +98,7 @@ impl Scheduler {
     /// Takes back a thread that has left its carrier.
     pub fn put_back(&self, tx: &mut Tx, thread: ThreadId, leaving: Leaving) {
         let (queue, position) = match leaving {
-            Leaving::Ends => return tx.modify(self.unfinished, |count| *count -= 1),
+            Leaving::Ends => return self.end(tx, thread),
             Leaving::Awaits(signal, then) if !self.is_set(tx, signal) => {
                 (self.waiting.at(signal), then)
             }
@@ -93,6 +111,15 @@ impl Scheduler {
         };
         tx.set(self.resume_at.at(thread), position);
         tx.insert(queue, thread);
+    }
+
+    fn end(&self, tx: &mut Tx, thread: ThreadId) {
+        tx.modify(self.unfinished, |unfinished| {
+            unfinished.count -= 1;
+            if self.is_endless {
+                unfinished.ended.insert(thread);
+            }
+        });
     }
 
     /// Makes a thread that [parked](crate::kernel::Then::Park) runnable. If it has yet to leave its

@@ -1,24 +1,28 @@
-//! Following scripts, on a platform thread and on a carrier.
+//! Following scripts on a JVM: on a platform thread, and on a carrier.
 
-use super::{Leaving, Mounting, Task};
-use crate::kernel::{Jvm, Running, Then};
+use super::{Mounting, Task, ThreadOp};
+use crate::kernel::{Jvm, Op, Running, Then};
 use crate::runtime::Milestone;
-use crate::workload::{Next, Position};
-use vmrace_sim::{Actor, Flow};
+use crate::workload::{Follower, Position, Script, ThreadId, Tracked};
+use vmrace_sim::{Actor, Flow, Tx};
 
 /// The life of a platform or carrier thread.
 pub async fn live<J: Jvm>(me: &mut Actor, on: Running<'_, J>) {
-    me.repeat(on.script().start(), async |me, position| match advance(me, on, position).await {
-        Flow::Continue(next) => Flow::Continue(next),
-        Flow::Break(Leaving::Ends) => Flow::Break(()),
-        Flow::Break(leaving) => panic!("only a virtual thread can unmount, but got {leaving:?}"),
-    })
-    .await;
+    on.follow(me).await;
     J::after_script(me, on).await;
 }
 
 /// Runs virtual threads until all have ended.
 pub async fn serve<J: Jvm>(me: &mut Actor, carrier: Running<'_, J>) {
+    if carrier.vm.scheduler().is_endless() {
+        // It may idle for ever. The threads that it carries are tasks, and are judged as such.
+        me.as_daemon(async |me| take_turns(me, carrier).await).await;
+    } else {
+        take_turns(me, carrier).await;
+    }
+}
+
+async fn take_turns<J: Jvm>(me: &mut Actor, carrier: Running<'_, J>) {
     let mounting = carrier.vm.get::<dyn Mounting<J>>();
     me.repeat(None, async |me, mounted: Option<Task>| {
         let Some(task) = mounted else {
@@ -27,7 +31,7 @@ pub async fn serve<J: Jvm>(me: &mut Actor, carrier: Running<'_, J>) {
             return Flow::Continue(Some(task));
         };
         let on = carrier.carrying(task.thread);
-        match advance(me, on, task.position).await {
+        match on.advance(me, task.position).await {
             Flow::Continue(position) => Flow::Continue(Some(Task { position, ..task })),
             Flow::Break(leaving) => {
                 mounting.unmount(me, on, leaving).await;
@@ -42,35 +46,46 @@ pub async fn serve<J: Jvm>(me: &mut Actor, carrier: Running<'_, J>) {
     .await;
 }
 
-/// Runs the statement at `position`.
-async fn advance<J: Jvm>(
-    me: &mut Actor,
-    on: Running<'_, J>,
-    position: Position,
-) -> Flow<Position, Leaving> {
-    J::before_statement(me, on).await;
-    let (op, next) = match on.script().at(position) {
-        Next::Run(op, next) => (op, next),
-        Next::Choose(alternatives) => {
-            let pick = me.ghost(J::PICKS, |tx| {
-                tx.choose(alternatives).inspect(|&alternative| J::say_picked(tx, alternative))
-            });
-            return Flow::Continue(pick.fair().await);
+impl<J: Jvm> Follower for Running<'_, J> {
+    type Op = Op;
+    const PICKS: &'static str = J::PICKS;
+
+    fn thread(&self) -> ThreadId {
+        self.thread
+    }
+
+    fn script(&self) -> &Script<Op> {
+        Running::script(*self)
+    }
+
+    fn tracked(&self) -> &Tracked {
+        &self.vm.tracked
+    }
+
+    async fn perform(&self, me: &mut Actor, op: &Op, at: Position) -> Then {
+        // It need never end, and the operations of the threads that it runs tell how far it got.
+        if op.get() == Some(&ThreadOp::Serve) {
+            me.uses(self.tracked().at(self.thread, at));
         }
-        Next::End => return Flow::Break(Leaving::Ends),
-    };
-    Flow::Break(match on.vm.handlers[&op.kind].perform(me, on, op).await {
-        Then::GoOn => {
+        let then = self.vm.handlers[&op.kind].perform(me, *self, op).await;
+        if then == Then::GoOn {
             me.emit(|| Milestone::Performed {
-                thread: on.thread,
-                instruction: on.script().instruction_at(position).expect("it ran").clone(),
+                thread: self.thread,
+                instruction: self.script().instruction_at(at).expect("it ran").clone(),
             });
-            return Flow::Continue(next);
         }
-        Then::Yield => Leaving::Yields(next),
-        Then::Await(signal) => Leaving::Awaits(signal, next),
-        Then::Park => Leaving::Parks(next),
-        Then::ParkAndRetry => Leaving::Parks(position),
-        Then::End => Leaving::Ends,
-    })
+        then
+    }
+
+    async fn before_statement(&self, me: &mut Actor) {
+        J::before_statement(me, *self).await;
+    }
+
+    fn say_picked(tx: &mut Tx, alternative: Position) {
+        J::say_picked(tx, alternative);
+    }
+
+    fn finish_round(&self, me: &mut Actor) {
+        if self.is_carried() { me.progress(self.thread) } else { me.progress(me.id()) }
+    }
 }
