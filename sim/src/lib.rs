@@ -41,7 +41,7 @@ mod values;
 
 pub use model::{
     Cell, CellId, Cells, Counter, DEADLOCK, Member, MemoryModel, Model, ModelBuilder, Obligation,
-    Property, Protection, ProtectionKind, Site, Witness,
+    Property, Protection, ProtectionKind, Purpose, Site, Witness,
 };
 pub use model::{Piece, Role, Unjudged};
 pub use step::{

@@ -7,7 +7,7 @@ use crate::BadInput;
 use crate::output::{DOUBTFUL, GOOD, HEADING, counted, printable, say, tell};
 use crate::report::{json, text};
 use crate::scenario::{Case, Engine, Expectation};
-use crate::search::{Fate, Search, Status};
+use crate::search::{Fate, Mutant, Processors, Search, Status};
 use clap::Args;
 use std::collections::BTreeMap;
 use std::io;
@@ -48,7 +48,7 @@ pub fn mutate(arguments: &Arguments, catalog: &Catalog) -> anyhow::Result<Status
         let error = BadInput::new("there is no case that should pass and can be checked");
         return Err(error.help("mutation shows what keeps a passing case from failing").into());
     }
-    let mut survey = Survey { arguments, catalog, search, fates: BTreeMap::new() };
+    let mut survey = Survey { arguments, catalog, search, mutants: BTreeMap::new() };
     let mut status = if plan.refused.is_empty() { Status::AsExpected } else { Status::BadInput };
     for entry in &plan.entries {
         for case in &entry.cases {
@@ -58,8 +58,8 @@ pub fn mutate(arguments: &Arguments, catalog: &Catalog) -> anyhow::Result<Status
     if !arguments.json {
         survey.summarise(plan.cases().count())?;
     }
-    let is_undecided = |fate: &Fate| matches!(fate, Fate::Undecided(_));
-    Ok(if survey.fates.values().any(is_undecided) { status.max(Status::GaveUp) } else { status })
+    let is_undecided = |mutant: &Mutant| matches!(mutant.fate, Fate::Undecided(_));
+    Ok(if survey.mutants.values().any(is_undecided) { status.max(Status::GaveUp) } else { status })
 }
 
 fn is_today(case: &Case, catalog: &Catalog) -> bool {
@@ -71,8 +71,8 @@ struct Survey<'a> {
     arguments: &'a Arguments,
     catalog: &'a Catalog,
     search: Search,
-    /// For each step, the most telling of its mutants' fates.
-    fates: BTreeMap<Protection, Fate>,
+    /// For each protection, the most telling of its mutants.
+    mutants: BTreeMap<Protection, Mutant>,
 }
 
 impl Survey<'_> {
@@ -99,19 +99,25 @@ impl Survey<'_> {
         let mut search = self.search.clone();
         let allowance = STATES_MIN.max(GROWTH * original.report.states.unwrap_or(0));
         search.budget.states.get_or_insert(allowance);
-        for &protection in &original.report.findings.protections {
+        for (&protection, purposes) in &original.report.findings.purposes {
             if self.is_interrupted() {
                 return Ok(Status::GaveUp);
             }
-            let known = self.fates.get(&protection);
-            if self.arguments.until_caught && known.is_some_and(Fate::is_caught) {
+            let known = self.mutants.get(&protection);
+            if self.arguments.until_caught && known.is_some_and(|it| it.fate.is_caught()) {
                 continue;
             }
-            let attempt = Attempt::begin(&search, &step(protection), entry, case, self.catalog)?;
-            let fate = attempt.mutant(protection);
-            self.print(entry, case, protection, &fate)?;
-            if known.is_none_or(|known| fate.weight() > known.weight()) {
-                self.fates.insert(protection, fate);
+            let subject = format!("{} at {}", protection.kind, text::site(protection.site));
+            let fate_under = |memory| {
+                let mut case = case.clone();
+                case.memory = memory;
+                let attempt = Attempt::begin(&search, &subject, entry, &case, self.catalog)?;
+                Ok::<_, BadInput>(attempt.mutant(protection))
+            };
+            let mutant = Mutant::judge(protection, purposes.clone(), case.memory, fate_under)?;
+            self.print(entry, case, &mutant)?;
+            if known.is_none_or(|known| mutant.weight() > known.weight()) {
+                self.mutants.insert(protection, mutant);
             }
         }
         Ok(Status::AsExpected)
@@ -121,58 +127,70 @@ impl Survey<'_> {
         self.search.budget.interrupt.load(Ordering::Relaxed)
     }
 
-    fn print(
-        &self,
-        entry: &Entry,
-        case: &Case,
-        protection: Protection,
-        fate: &Fate,
-    ) -> io::Result<()> {
+    fn print(&self, entry: &Entry, case: &Case, mutant: &Mutant) -> io::Result<()> {
         if !self.arguments.json {
-            return print_fate(protection, fate);
+            return print_mutant(mutant);
         }
-        let (result, property, reason) = match fate {
+        let (result, property, reason) = match &mutant.fate {
             Fate::Caught(property) => ("caught", Some(property), None),
             Fate::Faults(fault) => ("faults", None, Some(fault.clone())),
             Fate::Loses(witness) => ("loses-witness", None, Some(witness.clone())),
             Fate::Survives => ("survives", None, None),
             Fate::Undecided(reason) => ("undecided", None, Some(reason.to_string())),
         };
+        let needed_on = mutant.needed_on.map(|processors| match processors {
+            Processors::All => "all",
+            Processors::ArmAndPower => "arm-and-power",
+        });
         json::print(&serde_json::json!({
             "scenario": entry.file.label(),
             "case": case.name,
-            "site": text::site(protection.site),
-            "kind": protection.kind.to_string(),
+            "site": text::site(mutant.protection.site),
+            "kind": mutant.protection.kind.to_string(),
+            "cells": mutant.cells(),
+            "steps": mutant.steps(),
             "result": result,
             "property": property,
             "reason": reason,
+            "needed_on": needed_on,
         }))
     }
 
     fn summarise(&self, cases: usize) -> io::Result<()> {
-        let uncaught: Vec<_> = self.fates.iter().filter(|(_, fate)| !fate.is_caught()).collect();
+        let uncaught: Vec<_> = self.mutants.values().filter(|it| !it.fate.is_caught()).collect();
         if cases > 1 && !uncaught.is_empty() {
             say!("\n{HEADING}Caught by no case{HEADING:#}")?;
-            uncaught.iter().try_for_each(|&(&protection, fate)| print_fate(protection, fate))?;
+            uncaught.iter().try_for_each(|mutant| print_mutant(mutant))?;
         }
-        let steps = counted(self.fates.len(), "protective step");
-        let caught = self.fates.len() - uncaught.len();
-        let by_property = self.fates.values().filter(|it| matches!(it, Fate::Caught(_))).count();
-        say!("\n{caught} of {steps} caught, {by_property} of them by a property")
+        let count = |wanted: &dyn Fn(&Mutant) -> bool| {
+            self.mutants.values().filter(|it| wanted(it)).count()
+        };
+        let steps = counted(self.mutants.len(), "protective step");
+        let caught = self.mutants.len() - uncaught.len();
+        let by_property = count(&|it| matches!(it.fate, Fate::Caught(_)));
+        say!("\n{caught} of {steps} caught, {by_property} of them by a property")?;
+        let [all, some] = [Processors::All, Processors::ArmAndPower]
+            .map(|processors| count(&|it| it.needed_on == Some(processors)));
+        if all + some > 0 {
+            say!("barriers needed on x86 too: {all}; only on ARM and POWER: {some}")?;
+        }
+        Ok(())
     }
 }
 
-fn step(protection: Protection) -> String {
-    format!("{:5} at {}", protection.kind, text::site(protection.site))
-}
-
-fn print_fate(protection: Protection, fate: &Fate) -> io::Result<()> {
-    let (style, result) = match fate {
+fn print_mutant(mutant: &Mutant) -> io::Result<()> {
+    let (style, result) = match &mutant.fate {
         Fate::Caught(property) => (GOOD, format!("{property} fails")),
         Fate::Faults(fault) => (GOOD, format!("the model faults: {}", printable(fault))),
         Fate::Loses(witness) => (GOOD, format!("nothing fails, but {witness} is not reached")),
         Fate::Survives => (DOUBTFUL, "nothing fails".to_owned()),
         Fate::Undecided(reason) => (DOUBTFUL, format!("undecided: {reason}")),
     };
-    say!("        without the {:60} {style}{result}{style:#}", step(protection))
+    let processors = match mutant.needed_on {
+        Some(Processors::All) => ", on x86 too",
+        Some(Processors::ArmAndPower) => ", only on ARM and POWER",
+        None => "",
+    };
+    let (what, site) = (printable(&mutant.to_string()), text::site(mutant.protection.site));
+    say!("        without {what:60} {style}{result}{processors}{style:#}  {site}")
 }

@@ -72,6 +72,8 @@ keywords! {
         Tso = "tso",
         /// Partial store order: stores to different cells may pass each other.
         Pso = "pso",
+        /// What portable code may assume on ARM and POWER: loads can be stale too.
+        Relaxed = "relaxed",
     }
 }
 
@@ -100,6 +102,7 @@ impl From<Memory> for MemoryModel {
             Memory::Sc => Self::Sc,
             Memory::Tso => Self::Tso,
             Memory::Pso => Self::Pso,
+            Memory::Relaxed => Self::Relaxed,
         }
     }
 }

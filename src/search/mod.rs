@@ -7,7 +7,7 @@ mod outcome;
 
 pub use campaign::{Campaign, Shard};
 pub(crate) use coverage::Baseline;
-pub use mutation::Fate;
+pub use mutation::{Fate, Mutant, Processors};
 pub use outcome::{Failure, Outcome, Status};
 
 use crate::recording::Recording;

@@ -1,10 +1,12 @@
-//! What becomes of a passing case when one of its locks, fences, waits or stores does nothing.
+//! What becomes of a passing case without one of its locks, barriers, waits or stores.
 
 use super::{Outcome, Search};
-use crate::scenario::Case;
+use crate::scenario::{Case, Memory};
+use std::collections::BTreeSet;
+use std::fmt;
 use std::num::NonZeroUsize;
 use vmrace_sim::engine::{GaveUp, Sampling, StepBound, Verdict, simulate};
-use vmrace_sim::{Model, Protection};
+use vmrace_sim::{Model, Protection, ProtectionKind, Purpose};
 
 /// Most mutants fail within a few runs, while their state spaces can be far larger than the
 /// original's.
@@ -27,7 +29,7 @@ pub enum Fate {
 }
 
 impl Fate {
-    /// How much it tells of the step. Of a step's fates in several cases, the heaviest counts.
+    /// How much it tells of the step.
     pub fn weight(&self) -> impl Ord + use<> {
         match self {
             Self::Caught(_) => 4,
@@ -41,6 +43,93 @@ impl Fate {
     /// Whether the case shows that the step is needed.
     pub fn is_caught(&self) -> bool {
         matches!(self, Self::Caught(_) | Self::Faults(_) | Self::Loses(_))
+    }
+}
+
+/// The processors on which a barrier is needed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Processors {
+    /// The case passes without it under `tso`.
+    ArmAndPower,
+    /// It fails under `tso` too.
+    All,
+}
+
+/// A case without one protection. It prints as what is missing: `the store to flags in "halts"`.
+#[derive(Clone, Debug)]
+pub struct Mutant {
+    /// What it is without.
+    pub protection: Protection,
+    /// Where the original reached that.
+    pub purposes: BTreeSet<Purpose>,
+    /// What became of it.
+    pub fate: Fate,
+    /// For a barrier without which the case fails.
+    pub needed_on: Option<Processors>,
+}
+
+impl Mutant {
+    /// Asks for its fate under the case's own `memory`, and for a barrier that is needed, under `tso`.
+    ///
+    /// # Errors
+    /// Those of `fate_under`.
+    pub fn judge<E>(
+        protection: Protection,
+        purposes: BTreeSet<Purpose>,
+        memory: Memory,
+        fate_under: impl Fn(Memory) -> Result<Fate, E>,
+    ) -> Result<Self, E> {
+        let fate = fate_under(memory)?;
+        let fails = |fate: &Fate| matches!(fate, Fate::Caught(_) | Fate::Faults(_));
+        let needed_on = match memory {
+            _ if !protection.kind.is_barrier() || !fails(&fate) => None,
+            Memory::Sc | Memory::Tso => Some(Processors::All),
+            Memory::Pso | Memory::Relaxed => match fate_under(Memory::Tso)? {
+                Fate::Undecided(_) => None,
+                on_x86 if fails(&on_x86) => Some(Processors::All),
+                _ => Some(Processors::ArmAndPower),
+            },
+        };
+        Ok(Self { protection, purposes, fate, needed_on })
+    }
+
+    /// How much it tells of its protection. Of several in different cases, the heaviest counts.
+    pub fn weight(&self) -> impl Ord + use<> {
+        (self.fate.weight(), self.needed_on)
+    }
+
+    /// The labels of the steps that the protection is in.
+    pub fn steps(&self) -> BTreeSet<&str> {
+        self.purposes.iter().map(|purpose| purpose.step).collect()
+    }
+
+    /// The names of the cells that it is on.
+    pub fn cells(&self) -> BTreeSet<&str> {
+        self.purposes.iter().filter_map(|purpose| purpose.cell.as_deref()).collect()
+    }
+}
+
+impl fmt::Display for Mutant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (what, preposition) = match self.protection.kind {
+            ProtectionKind::Lock => ("lock", "on"),
+            ProtectionKind::Fence => ("fence", "on"),
+            ProtectionKind::FullOrdering => ("store-load ordering", "on"),
+            ProtectionKind::Acquire => ("acquire", "on"),
+            ProtectionKind::Release => ("release", "on"),
+            ProtectionKind::Wait => ("wait", "on"),
+            ProtectionKind::Store => ("store", "to"),
+        };
+        write!(f, "the {what}")?;
+        let (cells, steps) = (Vec::from_iter(self.cells()), Vec::from_iter(self.steps()));
+        if !cells.is_empty() {
+            write!(f, " {preposition} {}", cells.join(" or "))?;
+        }
+        match steps[..] {
+            [] => Ok(()),
+            [step] => write!(f, " in \"{step}\""),
+            [step, ref others @ ..] => write!(f, " in \"{step}\" and {} more", others.len()),
+        }
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::Miss;
 use super::{Attempt, Choices, Machine};
 use crate::values::AnyValue;
 use crate::{ActorId, Value};
@@ -46,6 +47,8 @@ pub enum Event {
         /// The cell stored to.
         cell: String,
     },
+    /// It missed a store that relaxed memory had not brought to it. Its notes say so too.
+    Misses(Miss),
     /// It passed something over. A story says so where that cell shows the failure.
     Omits {
         /// The cell that it did not attend to.

@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::replace;
 
+use rustc_hash::FxHashSet;
+
 use crate::step::{Mark, Pending};
-use crate::{IdSet, Model, Piece, Protection, Site, Tx};
+use crate::{CellId, IdSet, Model, Piece, Protection, Purpose, Site, Tx};
 
 /// What executions reached, beside the verdict.
 #[derive(Clone, Default, PartialEq, Eq, Debug)]
@@ -23,6 +25,8 @@ pub struct Findings {
     pub steps: BTreeMap<Site, &'static str>,
     /// The locks, fences, waits and stores that were passed. Collected along with `steps`.
     pub protections: BTreeSet<Protection>,
+    /// Where each of those was reached.
+    pub purposes: BTreeMap<Protection, BTreeSet<Purpose>>,
 }
 
 impl Findings {
@@ -35,6 +39,9 @@ impl Findings {
         self.judged.extend(other.judged);
         self.outcomes.extend(other.outcomes);
         self.protections.extend(other.protections);
+        for (protection, purposes) in other.purposes {
+            self.purposes.entry(protection).or_default().extend(purposes);
+        }
         for (site, label) in other.steps {
             self.add_step(site, label);
         }
@@ -54,6 +61,7 @@ impl Findings {
 pub(super) struct Tally {
     witnesses: Vec<bool>,
     counters: Vec<u64>,
+    protections: FxHashSet<(Protection, &'static str, Option<CellId>)>,
     pub rest: Findings,
 }
 
@@ -62,6 +70,7 @@ impl Tally {
         Self {
             witnesses: vec![false; model.parts.witnesses.len()],
             counters: vec![0; model.parts.counters.len()],
+            protections: FxHashSet::default(),
             rest: Findings::default(),
         }
     }
@@ -71,7 +80,8 @@ impl Tally {
         tx.marks.iter().for_each(|&mark| self.mark(mark));
         if let Some(protections) = &tx.protections {
             self.rest.add_step(step.site, step.label);
-            self.rest.protections.extend(protections);
+            let placed = |&(it, cell): &(_, Option<_>)| (it, step.label, cell.or(step.subject));
+            self.protections.extend(protections.iter().map(placed));
         }
     }
 
@@ -85,7 +95,12 @@ impl Tally {
 
     /// Leaves it empty.
     pub fn take_findings(&mut self, model: &Model) -> Findings {
-        let Self { witnesses, counters, rest } = replace(self, Self::new(model));
+        let Self { witnesses, counters, protections, mut rest } = replace(self, Self::new(model));
+        for (protection, step, cell) in protections {
+            let cell = cell.map(|cell| model.family(cell).name.clone());
+            rest.protections.insert(protection);
+            rest.purposes.entry(protection).or_default().insert(Purpose { step, cell });
+        }
         let witnesses = model.parts.witnesses.iter().zip(witnesses);
         Findings {
             witnesses: witnesses

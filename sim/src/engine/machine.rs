@@ -109,7 +109,9 @@ impl Machine {
         self.stage.borrow_mut().tx.view.reset();
         for actor in self.model.actors() {
             self.start(actor, History::default());
+            self.stage.borrow_mut().arrive(actor);
         }
+        self.stage.borrow_mut().tx.commit();
     }
 
     /// Gives `actor` a fresh future, and takes that through `history` to its next step.
@@ -204,7 +206,10 @@ impl Machine {
             let wait = match result {
                 Err(Stop(Cause::Blocked(wait))) => wait,
                 _ if misfit => return Attempt::Impossible,
-                Ok(()) => return Attempt::Taken,
+                Ok(()) => {
+                    stage.arrive(actor);
+                    return Attempt::Taken;
+                }
                 Err(Stop(Cause::Limit(limit))) => return Attempt::Exceeded(limit),
                 Err(Stop(Cause::Failed(property, message))) => {
                     let evidence = stage.tx.reads.borrow().clone();

@@ -4,7 +4,7 @@ use std::any::TypeId;
 use std::sync::Arc;
 
 use super::{Family, Invariants, LeadsTo, Parts, Script};
-use crate::step::{Values, add_store_buffers};
+use crate::step::Values;
 use crate::values::{Label, Names};
 use crate::{
     Actor, ActorId, Cell, CellId, Cells, Counter, DEADLOCK, Id, MemoryModel, Model, Obligation,
@@ -107,6 +107,32 @@ impl ModelBuilder {
         cells.into_ghosts()
     }
 
+    /// Declares a word of a lock or a wait. The operating system keeps it, so no load of it is stale.
+    pub(crate) fn lock_cell<T: Value>(&mut self, name: &str, initial: T) -> Cell<T> {
+        let cell = self.cell(name, initial);
+        self.parts.families[cell.family as usize].is_never_stale = true;
+        cell
+    }
+
+    /// Declares [such a word](Self::lock_cell) for each id of type `I`.
+    pub(crate) fn lock_cells<I: Id, T: Value>(
+        &mut self,
+        name: &str,
+        initial: impl FnMut(I) -> T,
+    ) -> Cells<I, T> {
+        let family = self.parts.families.len();
+        let cells = self.cells(name, initial);
+        self.parts.families[family].is_never_stale = true;
+        cells
+    }
+
+    /// Has each [`CellId`] print as its cell's name.
+    pub(crate) fn name_cells(&mut self) {
+        for cell in (0..self.parts.family_of.len()).map(CellId::new) {
+            self.id::<CellId>(self.parts.cell_name(cell, &self.names));
+        }
+    }
+
     fn family<T: Value>(
         &mut self,
         name: &str,
@@ -118,7 +144,14 @@ impl ModelBuilder {
         let (family, first) = (families.len() as u32, CellId::new(family_of.len()));
         family_of.extend(values.iter().map(|_| family));
         let initial = Box::new(Values::new(values));
-        families.push(Family { name: name.to_owned(), indexed_by, first, ghost: false, initial });
+        families.push(Family {
+            name: name.to_owned(),
+            indexed_by,
+            first,
+            ghost: false,
+            is_never_stale: false,
+            initial,
+        });
         Cell::first_of(family, first)
     }
 
@@ -234,13 +267,7 @@ impl ModelBuilder {
     /// The finished model, checking all its properties.
     pub fn build(mut self) -> Model {
         self.finish_rules();
-        if self.parts.memory_model != MemoryModel::Sc {
-            add_store_buffers(&mut self);
-            // A buffer prints the cells that it holds stores for.
-            for cell in (0..self.parts.family_of.len()).map(CellId::new) {
-                self.id::<CellId>(self.parts.cell_name(cell, &self.names));
-            }
-        }
+        self.add_weak_memory();
         // Of several that fail at once, every engine names the first. In this order, its property
         // does not depend on which of two symmetric threads is which.
         self.parts.invariants.sort_by_key(|invariants| invariants.property);
@@ -251,7 +278,13 @@ impl ModelBuilder {
         }
         self.parts.leads_tos.sort_by_key(|leads_to| leads_to.property);
         let checked = self.parts.properties.iter().map(|_| true).collect();
-        Model { parts: Arc::new(self.parts), names: Arc::new(self.names), checked, disabled: None }
+        Model {
+            parts: Arc::new(self.parts),
+            names: Arc::new(self.names),
+            checked,
+            disabled: None,
+            audience: None,
+        }
     }
 }
 

@@ -18,9 +18,9 @@ pub use piece::{Piece, Role, Unjudged};
 pub use property::{Counter, DEADLOCK, Obligation, Property, Witness};
 pub(crate) use property::{Invariant, Invariants, LeadsTo};
 use serde::{Deserialize, Serialize};
-pub use site::{Protection, ProtectionKind, Site};
+pub use site::{Protection, ProtectionKind, Purpose, Site};
 
-use crate::step::{Buffer, Column};
+use crate::step::{Audience, Buffer, Column, Relaxed};
 use crate::toolbox::Rules;
 use crate::values::{Label, Names};
 use crate::{Actor, ActorId, Id, Steps, View};
@@ -36,6 +36,9 @@ pub enum MemoryModel {
     Tso,
     /// Partial store order: later, and in order only for the same cell or across a release.
     Pso,
+    /// What portable code may assume on ARM and POWER: loads can be stale too, and a store can
+    /// reach actors at different times.
+    Relaxed,
 }
 
 /// A finished model, cheap to clone. Make one with [`ModelBuilder`].
@@ -45,6 +48,8 @@ pub struct Model {
     pub(crate) names: Arc<Names>,
     checked: Arc<[bool]>,
     pub(crate) disabled: Option<Protection>,
+    /// Present only while the checker searches relaxed memory.
+    pub(crate) audience: Option<Arc<Audience>>,
 }
 
 type Observer = Box<dyn Fn(&View) -> String + Send + Sync>;
@@ -67,8 +72,12 @@ pub(crate) struct Parts {
     pub counters: Vec<String>,
     pub symmetries: Vec<Vec<Member>>,
     pub observer: Option<Observer>,
-    /// Present unless memory is sequentially consistent.
+    /// How many cells there are before the memory model adds its own.
+    pub own_cells: usize,
+    /// Present under `tso` and `pso`.
     pub buffers: Option<Cells<ActorId, Buffer>>,
+    /// Present under `relaxed`.
+    pub relaxed: Option<Relaxed>,
 }
 
 /// One cell, or one for each id of a type.
@@ -77,6 +86,7 @@ pub(crate) struct Family {
     pub indexed_by: Option<TypeId>,
     pub first: CellId,
     pub ghost: bool,
+    pub is_never_stale: bool,
     pub initial: Box<dyn Column>,
 }
 
@@ -134,10 +144,18 @@ impl Model {
         Self { checked, ..self.clone() }
     }
 
-    /// The same model, in which one lock, fence, wait or store does nothing.
+    /// The same model, without one lock, fence, ordering, wait or store.
     #[must_use]
     pub fn without(&self, protection: Protection) -> Self {
         Self { disabled: Some(protection), ..self.clone() }
+    }
+
+    pub(crate) fn with_audience(&self, audience: Arc<Audience>) -> Self {
+        Self { audience: Some(audience), ..self.clone() }
+    }
+
+    pub(crate) fn family(&self, cell: CellId) -> &Family {
+        &self.parts.families[self.parts.family_of[cell.index()] as usize]
     }
 
     pub(crate) fn checks(&self, property: Property) -> bool {

@@ -47,12 +47,34 @@ pub struct Protection {
 pub enum ProtectionKind {
     /// Taking a lock. Switched off, its release does nothing either.
     Lock,
-    /// A fence, or the ordering of a release store.
+    /// A fence.
     Fence,
+    /// What a full fence orders beyond acquire and release: earlier stores before later loads.
+    FullOrdering,
+    /// The acquire ordering of a step.
+    Acquire,
+    /// The release ordering of a step.
+    Release,
     /// Blocking until a condition holds or a notification comes.
     Wait,
     /// A write to a cell that is not a ghost, or a notification.
     Store,
+}
+
+impl ProtectionKind {
+    /// Whether it only orders accesses, and so matters only under weak memory.
+    pub fn is_barrier(self) -> bool {
+        matches!(self, Self::Fence | Self::FullOrdering | Self::Acquire | Self::Release)
+    }
+}
+
+/// A step in which a [`Protection`] was reached, and the cell that it was on.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Debug)]
+pub struct Purpose {
+    /// The step's label.
+    pub step: &'static str,
+    /// The cell's name, without the index of an array.
+    pub cell: Option<String>,
 }
 
 impl Display for ProtectionKind {
@@ -60,6 +82,9 @@ impl Display for ProtectionKind {
         f.pad(match self {
             Self::Lock => "lock",
             Self::Fence => "fence",
+            Self::FullOrdering => "store-load",
+            Self::Acquire => "acquire",
+            Self::Release => "release",
             Self::Wait => "wait",
             Self::Store => "store",
         })

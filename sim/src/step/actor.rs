@@ -126,6 +126,18 @@ impl Actor {
         step
     }
 
+    /// A fence that orders as much as `order` says.
+    #[track_caller]
+    pub(super) fn barrier(
+        &mut self,
+        label: &'static str,
+        order: Order,
+    ) -> impl Future<Output = ()> {
+        let mut step = self.atomic(label, |_| Ok(()));
+        step.pending.fencing = Fencing { access: Access::Fence, order, source: None };
+        step
+    }
+
     /// Like [`atomic`](Self::atomic), but for bookkeeping that the real code does not have. It
     /// orders nothing, and writes only ghost cells. In any other cell it sees what a load might.
     #[inline]
@@ -149,6 +161,9 @@ impl Actor {
     pub fn is_narrating(&self) -> bool {
         self.stage.borrow().tx.is_narrating()
     }
+
+    #[doc(hidden)]
+    pub fn start_describing(&self) {}
 
     /// Adds a line to the story of the step just taken. [`note!`](crate::note) is shorter.
     #[track_caller]
@@ -243,6 +258,9 @@ impl<R: Value, F: Fn(&mut Tx) -> StepResult<R>> Future for Step<'_, F> {
                 return Poll::Ready(answer);
             }
             step.arrived = true;
+            if stage.tx.model.disabled.is_some() {
+                step.pending.weaken(&stage.tx.model);
+            }
             stage.pending[actor] = Some(step.pending);
             return Poll::Pending;
         }
@@ -261,13 +279,21 @@ impl<R: Value, F: Fn(&mut Tx) -> StepResult<R>> Future for Step<'_, F> {
 }
 
 impl Stage {
+    /// Tells relaxed memory which step `actor` has come to.
+    #[inline]
+    pub(crate) fn arrive(&mut self, actor: ActorId) {
+        if self.tx.model.parts.relaxed.is_some() {
+            self.tx.arrive(actor, self.pending[actor.index()].as_ref());
+        }
+    }
+
     /// Not generic, so that a model's many steps share one copy of it.
     #[inline]
     fn run(&mut self, step: &Pending, body: Body<'_>) {
         let result = if self.tx.model.parts.rules.in_force {
             govern(&mut self.tx, step, body)
         } else {
-            self.tx.take_step(step.fencing, body)
+            self.tx.take_step(step, body)
         };
         self.result = Some(self.tx.admit(result));
     }
@@ -275,12 +301,3 @@ impl Stage {
 
 /// What a step does, with its answer put aside.
 pub(crate) type Body<'a> = &'a mut dyn FnMut(&mut Tx) -> StepResult;
-
-impl Tx {
-    /// Runs `body` under the memory model.
-    #[inline]
-    pub(crate) fn take_step(&mut self, fencing: Fencing, body: Body<'_>) -> StepResult {
-        let result = self.open(fencing).and_then(|()| body(self));
-        self.close().and(result)
-    }
-}

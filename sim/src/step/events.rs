@@ -35,7 +35,9 @@ impl Tx {
     fn record_all<E: IntoIterator<Item = Event>>(&mut self, events: impl FnOnce(&View) -> E) {
         if let Some(narration) = &mut self.narration {
             let reads = self.view.reads.get_mut().len();
+            self.view.loader.describe(true);
             narration.events.extend(events(&self.view));
+            self.view.loader.describe(false);
             self.view.reads.get_mut().truncate(reads);
         }
     }

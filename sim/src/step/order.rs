@@ -18,6 +18,10 @@ pub enum Order {
 }
 
 impl Order {
+    pub(crate) fn acquires(self) -> bool {
+        matches!(self, Self::Acquire | Self::AcquireRelease | Self::Full)
+    }
+
     pub(crate) fn releases(self) -> bool {
         matches!(self, Self::Release | Self::AcquireRelease | Self::Full)
     }
@@ -32,6 +36,8 @@ pub(crate) enum Access {
     Plain,
     /// One read-modify-write.
     Atomic,
+    /// It has none: the step is a fence.
+    Fence,
 }
 
 /// All that a memory model needs to know of a step.

@@ -4,9 +4,7 @@
 //! `async fn`. Write your own wrappers likewise where the caller's line should show in traces.
 
 use super::{Order, Wait};
-use crate::{
-    Actor, ActorId, Cell, Flow, Id, ProtectionKind, Site, Step, StepResult, Tx, Value, readable,
-};
+use crate::{Actor, ActorId, Cell, Flow, Id, Site, Step, StepResult, Tx, Value, readable};
 
 impl<T: Value> Cell<T> {
     /// Reads the cell, with no ordering.
@@ -51,22 +49,7 @@ impl<T: Value> Cell<T> {
         me: &mut Actor,
         value: T,
     ) -> Step<'_, impl Fn(&mut Tx) -> StepResult> {
-        let site = Site::here();
-        let step = me.unfenced("stores to", move |tx| {
-            tx.headline(|model| {
-                format!("stores {} = {}", model.cell_name(self.id), readable(&value))
-            });
-            let releases = !self.is_ghost && tx.applies(ProtectionKind::Fence, site);
-            if tx.may_store(self, site) {
-                tx.store(
-                    self,
-                    value.clone(),
-                    if releases { Order::Release } else { Order::Relaxed },
-                );
-            }
-            Ok(())
-        });
-        step.on_cell(self)
+        self.store(me, value).release()
     }
 
     /// Writes `new` if the cell holds `expected`, and otherwise answers what it holds. A full fence,
@@ -114,7 +97,7 @@ impl<T: Value> Cell<T> {
         let site = Site::here();
         let step = me.atomic("updates", move |tx| {
             tx.lock_instruction()?;
-            let old = tx.get(self);
+            let old = tx.get_to_modify(self);
             let new = change(old.clone());
             tx.headline(|model| {
                 format!("updates {} to {}", model.cell_name(self.id), readable(&new))
@@ -148,33 +131,22 @@ impl<T: Value> Cell<T> {
 }
 
 impl Actor {
-    /// A full fence: waits until the actor's buffered stores have reached memory.
+    /// A full fence: all the actor's later accesses stay behind all its earlier ones.
     #[track_caller]
     pub fn fence(&mut self) -> impl Future<Output = ()> {
-        self.drain("runs a full fence", None, Site::here())
+        self.barrier("runs a full fence", Order::Full)
     }
 
-    /// A store fence: no later store becomes visible before the earlier ones.
+    /// A store fence: the actor's later stores stay behind its earlier stores.
     #[track_caller]
     pub fn store_fence(&mut self) -> impl Future<Output = ()> {
-        let site = Site::here();
-        self.unfenced("runs a store fence", move |tx| {
-            if tx.applies(ProtectionKind::Fence, site) {
-                tx.fence_stores();
-            }
-            Ok(())
-        })
+        self.barrier("runs a store fence", Order::Release)
     }
 
     /// A load fence: the actor's later accesses stay behind its earlier loads.
     #[track_caller]
     pub fn load_fence(&mut self) -> impl Future<Output = ()> {
-        let site = Site::here();
-        self.unfenced("runs a load fence", move |tx| {
-            // Store buffers never reorder a load with what follows it.
-            tx.applies(ProtectionKind::Fence, site);
-            Ok(())
-        })
+        self.barrier("runs a load fence", Order::Acquire)
     }
 
     /// Forces a full fence on this actor and then on each other in turn, as `membarrier` and
@@ -187,6 +159,9 @@ impl Actor {
         let owners = buffers.map_or(0, |buffers| buffers.ids().len() / 2);
         self.call(async move |me| {
             me.drain("starts a process-wide fence", None, site).await;
+            if me.look(|view| view.model.parts.relaxed.is_some()) {
+                return me.fence_all_threads(site).await;
+            }
             me.repeat(0, async |me, next: usize| {
                 if next == owners {
                     return Flow::Break(());
@@ -206,13 +181,7 @@ impl Actor {
         other: Option<ActorId>,
         site: Site,
     ) -> impl Future<Output = ()> {
-        let step = self.unfenced(label, move |tx| {
-            if tx.applies(ProtectionKind::Fence, site) {
-                tx.await_flush(other.unwrap_or(tx.actor))?;
-            }
-            Ok(())
-        });
-        step.at(site)
+        self.unfenced(label, move |tx| tx.fence_for(other.unwrap_or(tx.actor), site)).at(site)
     }
 
     /// Any one of `options`: the engine decides. `label` says what is being decided.

@@ -1,13 +1,13 @@
-//! Weak memory. A store buffer is an ordinary cell and its flusher an ordinary actor, so no engine
+//! `tso` and `pso`. A store buffer is an ordinary cell and its flusher an ordinary actor, so no engine
 //! knows of them.
 
 use std::fmt::{self, Debug};
 
-use super::{Access, Body, Fencing, Order};
+use super::{Access, Order};
 use crate::engine::Event;
-use crate::values::{AnyValue, Readable, Renamer, Structural};
+use crate::values::{AnyValue, Label, Readable, Renamer, Structural};
 use crate::{
-    Actor, ActorId, Cell, CellId, MemoryModel, ModelBuilder, StepResult, Tx, Value, note, readable,
+    Actor, ActorId, Cell, CellId, MemoryModel, ModelBuilder, StepResult, Tx, note, readable,
 };
 
 /// The name of the cells that hold the store buffers, as traces show it.
@@ -37,8 +37,17 @@ impl Buffer {
     }
 
     /// The cell of each store, oldest first.
-    pub fn cells(&self) -> impl Iterator<Item = CellId> {
+    pub fn cells(&self) -> impl ExactSizeIterator<Item = CellId> {
         self.0.iter().map(|store| store.cell)
+    }
+
+    pub fn push(&mut self, cell: CellId, value: AnyValue, order: Order) {
+        self.0.push(Store { cell, value, is_release: order.releases(), fenced: false });
+    }
+
+    /// The cell and value of each store, and whether it is a release.
+    pub fn into_stores(self) -> impl Iterator<Item = (CellId, AnyValue, bool)> {
+        self.0.into_iter().map(|store| (store.cell, store.value, store.is_release))
     }
 
     fn may_leave(&self, position: usize, memory_model: MemoryModel) -> bool {
@@ -72,8 +81,12 @@ impl Readable for Buffer {
 }
 
 impl Structural for Buffer {
-    /// The checker uses no symmetry under weak memory.
-    fn rename(&mut self, _: &mut Renamer<'_>) {}
+    fn rename(&mut self, renamer: &mut Renamer<'_>) {
+        for store in &mut self.0 {
+            store.cell.rename(renamer);
+            store.value.rename(renamer);
+        }
+    }
 }
 
 impl Tx {
@@ -84,13 +97,11 @@ impl Tx {
 
     /// Prepares memory for the step that is about to run.
     #[inline]
-    pub(super) fn open(&mut self, fencing: Fencing) -> StepResult {
-        let Some(buffer) = self.buffer_of(self.actor) else {
-            return Ok(());
-        };
-        self.fencing = fencing;
-        match fencing.order {
-            Order::Full => self.await_flush(self.actor)?,
+    pub(super) fn open_buffer(&mut self) -> StepResult {
+        let buffer = self.buffer_of(self.actor).expect("each actor has a buffer");
+        match (self.fencing.access, self.fencing.order) {
+            (_, Order::Full) => return self.await_flush(self.actor),
+            (Access::Fence, order) if order.releases() => self.fence_stores(buffer),
             _ => self.view.unflushed = self.get(buffer),
         }
         Ok(())
@@ -98,37 +109,19 @@ impl Tx {
 
     /// Blocks a step whose direct writes may not overtake its actor's buffered stores.
     #[inline]
-    pub(super) fn close(&mut self) -> StepResult {
-        if self.model.parts.buffers.is_none() {
-            return Ok(());
-        }
+    pub(super) fn close_buffer(&mut self) -> StepResult {
         let Buffer(unflushed) = std::mem::take(&mut self.view.unflushed);
         if unflushed.len() > CAPACITY {
             return self.exceed("a store buffer holds at most 64 stores");
         }
         // On x86 any locked instruction is a full fence.
         let drains = self.model.memory_model() == MemoryModel::Tso || self.fencing.order.releases();
-        let is_real =
-            |cell: &&CellId| !self.model.parts.families[self.model.locate(**cell).0].ghost;
-        for &cell in self.writes.iter().filter(is_real) {
-            self.assert_atomic(cell);
+        for &cell in self.writes.iter().filter(|&&cell| !self.model.family(cell).ghost) {
             if unflushed.iter().any(|store| drains || store.fenced || store.cell == cell) {
                 return self.block("its store buffer to drain");
             }
         }
         Ok(())
-    }
-
-    /// Only a read-modify-write changes memory at once.
-    fn assert_atomic(&self, written: CellId) {
-        let cell = || self.model.cell_name(written);
-        match self.fencing.access {
-            Access::Ghost => {
-                panic!("a ghost step writes {}: use `store`, `unfenced` or `atomic`", cell())
-            }
-            Access::Plain => panic!("an unfenced step works the lock {}: use `atomic`", cell()),
-            Access::Atomic => {}
-        }
     }
 
     /// On x86 a read-modify-write is a full fence, whatever its ordering and even if it fails.
@@ -148,51 +141,22 @@ impl Tx {
         }
     }
 
-    /// Whether another actor has made a store to `cell` that this one may not see yet.
-    pub(crate) fn may_miss_a_store(&self, cell: CellId) -> bool {
+    pub(super) fn is_buffered_elsewhere(&self, cell: CellId) -> bool {
         self.model.parts.buffers.is_some_and(|buffers| {
             let mut others = buffers.ids().filter(|&owner| owner != self.actor);
             others.any(|owner| self.peek(buffers.at(owner)).newest(cell).is_some())
         })
     }
 
-    /// Makes the actor see every store to `cell`, and orders nothing else.
-    pub(crate) fn catch_up(&mut self, cell: CellId) -> StepResult {
-        if self.may_miss_a_store(cell) { self.block("a store buffer to drain") } else { Ok(()) }
-    }
-
-    /// Runs `body`, and tells which cells it read or wrote, with repeats.
-    pub(crate) fn accesses(&mut self, body: Body<'_>) -> (StepResult, Vec<CellId>) {
-        let (reads, stores) = (self.reads.borrow().len(), self.view.unflushed.0.len());
-        let result = body(self);
-        let mut cells = self.reads.borrow()[reads..].to_vec();
-        cells.extend(self.writes.iter().copied().chain(self.view.unflushed.cells().skip(stores)));
-        (result, cells)
-    }
-
-    /// Stores through the actor's buffer, if it has one.
-    #[inline]
-    pub(crate) fn store<T: Value>(&mut self, cell: Cell<T>, value: T, order: Order) {
-        match self.buffer_of(self.actor) {
-            Some(buffer) if !cell.is_ghost => {
-                let (value, is_release) = (AnyValue::new(value), order.releases());
-                self.enqueue(buffer, Store { cell: cell.id, value, is_release, fenced: false });
-            }
-            _ => self.write(cell, value),
-        }
-    }
-
-    fn enqueue(&mut self, buffer: Cell<Buffer>, store: Store) {
-        self.record(|view| Event::Buffers { cell: view.model.cell_name(store.cell) });
-        self.view.unflushed.0.push(store);
+    pub(super) fn enqueue(&mut self, cell: CellId, value: AnyValue, order: Order) {
+        let buffer = self.buffer_of(self.actor).expect("each actor has a buffer");
+        self.record(|view| Event::Buffers { cell: view.model.cell_name(cell) });
+        self.view.unflushed.push(cell, value, order);
         self.write(buffer, self.view.unflushed.clone());
         note!(self, "the store enters its store buffer");
     }
 
-    pub(super) fn fence_stores(&mut self) {
-        let Some(buffer) = self.buffer_of(self.actor) else {
-            return;
-        };
+    fn fence_stores(&mut self, buffer: Cell<Buffer>) {
         let mut stores = self.get(buffer);
         if let Some(newest) = stores.0.last_mut() {
             newest.fenced = true;
@@ -219,15 +183,19 @@ impl Tx {
 }
 
 /// Gives each actor a buffer, and a daemon that empties it.
-pub(crate) fn add_store_buffers(model: &mut ModelBuilder) {
+pub(super) fn add_store_buffers(model: &mut ModelBuilder) {
     for owner in model.ids::<ActorId>() {
         let name = format!("{}'s store buffer", model.name(owner));
-        model.daemon(name, async move |me: &mut Actor| {
+        let flusher = model.daemon(name, async move |me: &mut Actor| {
             me.forever(async |me| {
                 me.atomic("flushes a store", |tx| tx.flush_one(owner)).fair().routine().await
             })
             .await;
         });
+        let members = model.parts.symmetries.iter_mut().flatten();
+        for member in members.filter(|member| member.0.contains(&Label::of(owner))) {
+            member.0.push(Label::of(flusher));
+        }
     }
     model.parts.buffers = Some(model.ghost_cells(STORE_BUFFERS, |_| Buffer::default()));
 }

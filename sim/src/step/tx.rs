@@ -4,6 +4,7 @@ use std::any::Any;
 use std::fmt::Arguments;
 use std::ops::Deref;
 
+use super::relaxed::Deed;
 use super::view::FOREIGN_CELL;
 use super::{Access, Chooser, Fencing, Values};
 use crate::engine::Event;
@@ -48,6 +49,7 @@ pub(crate) struct Narration {
     pub headline: Option<String>,
     pub notes: Vec<(Site, String)>,
     pub events: Vec<Event>,
+    pub deeds: Vec<Deed>,
 }
 
 /// One atomic step under way. It reads through [`View`].
@@ -59,6 +61,10 @@ pub struct Tx {
     pub(crate) chooser: Chooser,
     /// Of the step under way. Kept up only under weak memory.
     pub(super) fencing: Fencing,
+    /// Likewise, under relaxed memory.
+    pub(super) site: Site,
+    /// The deeds of the narrated steps so far.
+    pub(super) diary: Vec<Deed>,
     /// In order, with repeats.
     pub(crate) writes: Vec<CellId>,
     /// The families with writes that are neither committed nor rolled back.
@@ -67,8 +73,8 @@ pub struct Tx {
     pub(crate) headway: super::Headway,
     /// An optional way blocks.
     pub(crate) refuses_optional: bool,
-    /// Collected only when present.
-    pub(crate) protections: Option<Vec<Protection>>,
+    /// Collected only when present, each with the cell that it stores to or locks.
+    pub(crate) protections: Option<Vec<(Protection, Option<CellId>)>>,
     /// Collected only when present.
     pub(crate) narration: Option<Narration>,
 }
@@ -186,7 +192,7 @@ impl Tx {
 
     /// Either answer: the engine decides.
     pub fn maybe(&mut self) -> bool {
-        self.chooser.choose(2, self.view.reads.get_mut().len()) == 1
+        self.pick(2) == 1
     }
 
     /// Records that this step reached `witness`.
@@ -207,14 +213,22 @@ impl Tx {
         self.narration.is_some()
     }
 
+    /// What is read from here to the next [`say`](Self::say) or [`note`](Self::note) is no load.
+    #[doc(hidden)]
+    pub fn start_describing(&self) {
+        self.loader.describe(true);
+    }
+
     /// Says what this step did, in place of its label. [`say!`](crate::say) is shorter.
     pub fn say(&mut self, text: String) {
+        self.loader.describe(false);
         self.headline(|_| text);
     }
 
     /// Adds a line to the story of this step. [`note!`](crate::note) is shorter.
     #[track_caller]
     pub fn note(&mut self, text: String) {
+        self.loader.describe(false);
         if let Some(narration) = &mut self.narration {
             narration.notes.push((Site::here(), text));
         }
@@ -229,6 +243,8 @@ impl Tx {
             actor: ActorId::new(0),
             chooser: Chooser::default(),
             fencing: Fencing::FULL,
+            site: Site::here(),
+            diary: Vec::new(),
             writes: Vec::new(),
             dirty: Vec::new(),
             marks: Vec::new(),
@@ -239,12 +255,18 @@ impl Tx {
         }
     }
 
-    fn choose_below(&mut self, arity: usize, reason: &'static str) -> StepResult<usize> {
+    pub(super) fn choose_below(&mut self, arity: usize, reason: &'static str) -> StepResult<usize> {
         match arity {
             0 => self.block(reason),
             1 => Ok(0),
-            _ => Ok(self.chooser.choose(arity as u32, self.view.reads.get_mut().len()) as usize),
+            _ => Ok(self.pick(arity as u32) as usize),
         }
+    }
+
+    #[inline]
+    fn pick(&mut self, arity: u32) -> u32 {
+        let reads = self.view.reads.get_mut().len();
+        self.view.loader.chooser().unwrap_or(&mut self.chooser).choose(arity, reads)
     }
 
     #[inline]
@@ -258,9 +280,20 @@ impl Tx {
     /// Notes that a protection was reached, and tells whether it is switched on.
     #[inline]
     pub(crate) fn applies(&mut self, kind: ProtectionKind, site: Site) -> bool {
+        self.applies_to(None, kind, site)
+    }
+
+    /// Likewise, for a protection on another `cell` than the step's own.
+    #[inline]
+    pub(crate) fn applies_to(
+        &mut self,
+        cell: impl Into<Option<CellId>>,
+        kind: ProtectionKind,
+        site: Site,
+    ) -> bool {
         let protection = Protection { site, kind };
         if let Some(reached) = &mut self.protections {
-            reached.push(protection);
+            reached.push((protection, cell.into()));
         }
         self.model.disabled != Some(protection)
     }
@@ -268,7 +301,7 @@ impl Tx {
     #[inline]
     pub(crate) fn may_store<T>(&mut self, cell: Cell<T>, site: Site) -> bool {
         let mutating = self.protections.is_some() || self.model.disabled.is_some();
-        !mutating || cell.is_ghost || self.applies(ProtectionKind::Store, site)
+        !mutating || cell.is_ghost || self.applies_to(cell.id, ProtectionKind::Store, site)
     }
 
     /// Writes as the step's kind says: with a store, or as part of a read-modify-write.
@@ -276,13 +309,13 @@ impl Tx {
     pub(super) fn assign<T: Value>(&mut self, cell: Cell<T>, value: T) {
         match self.fencing.access {
             Access::Plain => self.store(cell, value, self.fencing.order),
-            Access::Ghost | Access::Atomic => self.write(cell, value),
+            _ => self.write(cell, value),
         }
     }
 
     #[inline]
     fn toggle<I: Id>(&mut self, cell: Cell<IdSet<I>>, id: I) {
-        if cell.is_ghost || self.fencing.access != Access::Plain {
+        if cell.is_ghost || (self.fencing.access == Access::Atomic && !self.is_deferred(cell)) {
             return self.values_to_write(cell).toggle(cell.index as usize, id);
         }
         let mut set = self.get(cell);
@@ -290,9 +323,9 @@ impl Tx {
         self.assign(cell, set);
     }
 
-    /// A write that mutation leaves alone.
+    /// Changes the cell itself, whatever the memory model.
     #[inline]
-    pub(crate) fn write<T: Value>(&mut self, cell: Cell<T>, value: T) {
+    pub(super) fn write_through<T: Value>(&mut self, cell: Cell<T>, value: T) {
         self.values_to_write(cell).write(cell.index as usize, value);
     }
 
@@ -321,6 +354,9 @@ impl Tx {
 
     #[inline]
     pub(crate) fn commit(&mut self) {
+        if let Some(narration) = &mut self.narration {
+            self.diary.append(&mut narration.deeds);
+        }
         for family in self.dirty.drain(..) {
             self.view.columns[family as usize].commit();
         }
@@ -340,6 +376,7 @@ impl Tx {
 macro_rules! say {
     ($tx:expr, $($text:tt)+) => {
         if $tx.is_narrating() {
+            $tx.start_describing();
             let text = ::std::format!($($text)+);
             $tx.say(text);
         }
@@ -354,6 +391,7 @@ macro_rules! say {
 macro_rules! note {
     ($tx:expr, $($text:tt)+) => {
         if $tx.is_narrating() {
+            $tx.start_describing();
             let text = ::std::format!($($text)+);
             $tx.note(text);
         }

@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::cell::RefCell;
 
+use super::relaxed::Loader;
 use super::{Buffer, Column, Values};
 use crate::model::Usage;
 use crate::values::AnyValue;
@@ -16,6 +17,7 @@ pub struct View {
     pub(super) columns: Vec<Box<dyn Column>>,
     /// The stepping actor's own buffered stores, which it alone sees.
     pub(super) unflushed: Buffer,
+    pub(super) loader: Loader,
     /// In order, with repeats.
     pub(crate) reads: RefCell<Vec<CellId>>,
     pub(crate) usage: Usage,
@@ -27,6 +29,7 @@ impl View {
             model: model.clone(),
             columns: Vec::new(),
             unflushed: Buffer::default(),
+            loader: Loader::default(),
             reads: RefCell::default(),
             usage: Usage::new(model),
         };
@@ -53,14 +56,14 @@ impl View {
             return forwarded.get().expect(FOREIGN_CELL);
         }
         self.reads.borrow_mut().push(cell.id);
+        if self.loader.is_on()
+            && !cell.is_ghost
+            && let Some(stale) = self.load_stale(cell.id)
+        {
+            return stale.get().expect(FOREIGN_CELL);
+        }
         let column: &dyn Any = &*self.columns[cell.family as usize];
         &column.downcast_ref::<Values<T>>().expect(FOREIGN_CELL).now[cell.index as usize]
-    }
-
-    /// Lets a check inside a step `look` at cells as a property would: it is never given a stale
-    /// value, and it orders nothing. What the real code reads must not go through this.
-    pub fn truth<R>(&self, look: impl FnOnce(&Self) -> R) -> R {
-        look(self)
     }
 
     /// What memory holds for `cell`. This does not count as a read.

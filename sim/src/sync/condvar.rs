@@ -22,7 +22,7 @@ impl Condvar {
 
     /// Declares one whose waits, all together, may end spuriously so many `times`.
     pub fn with_spurious(model: &mut ModelBuilder, name: &str, times: Times) -> Self {
-        let waiters = model.cell(name, BTreeSet::new());
+        let waiters = model.lock_cell(name, BTreeSet::new());
         let spurious = Allowance::of_wake_ups(model, name, times);
         Self { sleepers: WaitSet { waiters, subject: waiters.id }, spurious }
     }

@@ -49,7 +49,7 @@ impl LockWord {
     }
 
     pub fn lock(self, tx: &mut Tx, site: Site) -> StepResult {
-        if tx.applies(ProtectionKind::Lock, site) {
+        if tx.applies_to(self.held.id, ProtectionKind::Lock, site) {
             let depth = self.depth_unless_contended(tx)? + 1;
             self.take(tx, Held { by: tx.actor(), depth });
         }

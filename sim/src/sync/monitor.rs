@@ -47,8 +47,8 @@ impl WakeUp {
 impl<I: Id> Monitors<I> {
     /// Declares the monitors.
     pub fn new(model: &mut ModelBuilder, name: &str) -> Self {
-        let held = model.cells(name, |_| None);
-        Self { held, waiters: model.cells(&format!("waiters on {name}"), |_| BTreeSet::new()) }
+        let held = model.lock_cells(name, |_| None);
+        Self { held, waiters: model.lock_cells(&format!("waiters on {name}"), |_| BTreeSet::new()) }
     }
 
     /// The monitor of `id`.
@@ -61,8 +61,8 @@ impl<I: Id> Monitors<I> {
 impl Monitor {
     /// Declares a monitor.
     pub fn new(model: &mut ModelBuilder, name: &str) -> Self {
-        let held = model.cell(name, None);
-        Self { held, waiters: model.cell(&format!("waiters on {name}"), BTreeSet::new()) }
+        let held = model.lock_cell(name, None);
+        Self { held, waiters: model.lock_cell(&format!("waiters on {name}"), BTreeSet::new()) }
     }
 
     /// Who holds it.

@@ -14,7 +14,7 @@ pub struct Mutexes<I>(Cells<I, Option<Held>>);
 impl<I: Id> Mutexes<I> {
     /// Declares the mutexes.
     pub fn new(model: &mut ModelBuilder, name: &str) -> Self {
-        Self(model.cells(name, |_| None))
+        Self(model.lock_cells(name, |_| None))
     }
 
     /// The mutex of `id`.
@@ -27,7 +27,7 @@ impl<I: Id> Mutexes<I> {
 impl Mutex {
     /// Declares a mutex.
     pub fn new(model: &mut ModelBuilder, name: &str) -> Self {
-        Self(model.cell(name, None))
+        Self(model.lock_cell(name, None))
     }
 
     /// Who holds it.

@@ -29,7 +29,7 @@ impl<I: Id> Parkers<I> {
 
     /// Declares parkers that, all together, may wake spuriously so many `times`.
     pub fn with_spurious(model: &mut ModelBuilder, name: &str, times: Times) -> Self {
-        let permits = model.cells(name, |_| false);
+        let permits = model.lock_cells(name, |_| false);
         Self { permits, spurious: Allowance::of_wake_ups(model, name, times) }
     }
 
@@ -48,7 +48,7 @@ impl Parker {
 
     /// Declares one that may wake spuriously so many `times`.
     pub fn with_spurious(model: &mut ModelBuilder, name: &str, times: Times) -> Self {
-        let permit = model.cell(name, false);
+        let permit = model.lock_cell(name, false);
         Self { permit, spurious: Allowance::of_wake_ups(model, name, times) }
     }
 

@@ -31,7 +31,7 @@ pub struct RwLock(Cell<Holders>);
 impl RwLock {
     /// Declares a lock.
     pub fn new(model: &mut ModelBuilder, name: &str) -> Self {
-        Self(model.cell(name, Holders::Readers(BTreeSet::new())))
+        Self(model.lock_cell(name, Holders::Readers(BTreeSet::new())))
     }
 
     /// Who holds it for writing.
@@ -96,7 +96,7 @@ impl RwLock {
     }
 
     fn lock_at(self, tx: &mut Tx, side: Side, site: Site) -> StepResult {
-        if !tx.applies(ProtectionKind::Lock, site) {
+        if !tx.applies_to(self.0.id, ProtectionKind::Lock, site) {
             return Ok(());
         }
         let actor = tx.actor();

@@ -33,7 +33,7 @@ impl Child {
         body: impl AsyncFn(&mut Actor) + Send + Sync + 'static,
     ) -> Self {
         let site = Site::here();
-        let life = model.cell(&format!("thread {name}"), Life::New);
+        let life = model.lock_cell(&format!("thread {name}"), Life::New);
         let spawned = model.ghost_cell(&format!("{name} was spawned"), false);
         let actor = model.daemon(name, async move |me| {
             let start = me.atomic("starts", |tx| {

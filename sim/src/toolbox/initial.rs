@@ -52,14 +52,15 @@ impl ModelBuilder {
             let step = me.atomic("is chosen", |tx| {
                 // An initial value is no protection, so mutation does not hear of it.
                 let protections = tx.protections.take();
-                let chosen = choices.iter().try_for_each(|(_, choose)| choose(tx));
+                let chosen =
+                    tx.initialize(|tx| choices.iter().try_for_each(|(_, choose)| choose(tx)));
                 tx.protections = protections;
                 chosen?;
                 announce(tx);
                 tx.write(done, true);
                 Ok(())
             });
-            step.at(site).await;
+            step.at(site).relaxed().await;
         });
         self.parts.rules.set_up.step = Some((actor, done));
         self.suspend_properties_until(done);

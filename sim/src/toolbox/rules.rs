@@ -26,6 +26,18 @@ pub(crate) struct Rules {
     pub(super) fields: BTreeMap<CellId, Field>,
 }
 
+impl Rules {
+    /// Whether `actor` is a signal handler, which steps as its thread.
+    pub fn is_handler(&self, actor: ActorId) -> bool {
+        self.seats.get(&actor).is_some_and(|seat| seat.thread != actor)
+    }
+
+    /// Whether a handler can step as `actor`.
+    pub fn takes_signals(&self, actor: ActorId) -> bool {
+        self.seats.contains_key(&actor)
+    }
+}
+
 /// Takes `step` under the model's rules.
 pub(crate) fn govern(tx: &mut Tx, step: &Pending, body: Body<'_>) -> StepResult {
     let actor = tx.actor;
@@ -37,7 +49,7 @@ pub(crate) fn govern(tx: &mut Tx, step: &Pending, body: Body<'_>) -> StepResult 
     if tx.model.parts.rules.unfair.contains(&tx.actor) {
         tx.optional();
     }
-    let result = tx.take_step(step.fencing, &mut |tx| check_accesses(tx, step, body));
+    let result = tx.take_step(step, &mut |tx| check_accesses(tx, step, body));
     tx.actor = actor;
     result
 }

@@ -24,7 +24,7 @@ pub struct Signal {
 /// Who runs on a thread.
 #[derive(Clone, Copy)]
 pub(super) struct Seat {
-    thread: ActorId,
+    pub thread: ActorId,
     /// The thread, and then each handler that interrupted the one before. It is empty before the
     /// thread starts and after it ends.
     running: Cell<Vec<ActorId>>,
@@ -35,7 +35,7 @@ impl Signal {
     /// outside the model, as a profiler's timer does.
     pub fn new(model: &mut ModelBuilder, name: &str, unsent: Times) -> Self {
         Self {
-            pending: model.cell(name, false),
+            pending: model.lock_cell(name, false),
             blocked: model.ghost_cell(&format!("{name} is blocked"), false),
             unsent: Allowance::new(model, &format!("deliveries of {name}"), unsent),
         }

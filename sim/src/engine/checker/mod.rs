@@ -24,9 +24,11 @@ use session::Session;
 use symmetry::Asymmetry;
 
 use super::account::Account;
+use super::budget::Meter;
 use super::tables::dictionary::Dictionary;
 use super::{Budget, GaveUp, Report, Verdict};
 use crate::Model;
+use crate::step::narrowing;
 
 /// How to search.
 #[derive(Clone)]
@@ -52,8 +54,13 @@ impl Default for Search {
 /// A counterexample to a safety property is a shortest one, unless a remark says otherwise. A model
 /// with leads-to properties is searched without reduction or symmetry.
 pub fn check(model: &Model, search: &Search) -> Report {
-    let (meter, mut in_hand) = (search.budget.start(), None);
-    let mut run = |search| match Dictionary::new(model, Account::new(&meter)) {
+    let meter = search.budget.start();
+    narrowing(model, |model| check_within(model, search, &meter))
+}
+
+fn check_within(model: &Model, search: &Search, meter: &Meter<'_>) -> Report {
+    let mut in_hand = None;
+    let mut run = |search| match Dictionary::new(model, Account::new(meter)) {
         Ok(dictionary) => Session::run(&dictionary, search, &mut in_hand),
         Err(limit) => Ok(Report::new(Verdict::Incomplete(limit))),
     };

@@ -152,12 +152,16 @@ impl<'a> Solo<'a> {
                 }
                 _ => false,
             };
-        let cells = |list: &[(CellId, Code)]| Vec::from_iter(list.iter().map(|&(cell, _)| cell));
+        // Memory also takes note of the step that an actor comes to, and one that stays comes to none.
+        let counts = |cell: &CellId| !stays || !dictionary.model.is_of_memory(*cell);
+        let cells = |list: &'_ [(CellId, Code)]| {
+            Vec::from_iter(list.iter().map(|&(cell, _)| cell).filter(counts))
+        };
         let holds = |&(cell, code): &_| machine.tx().get_any(cell) == *dictionary.value(cell, code);
         let agrees = same_end
-            && distinct(machine.reads()).eq(cells(&example.reads))
-            && distinct(machine.writes().to_vec()).eq(cells(&example.writes))
-            && example.writes.iter().all(holds);
+            && distinct(machine.reads()).filter(counts).eq(cells(&example.reads))
+            && distinct(machine.writes().to_vec()).filter(counts).eq(cells(&example.writes))
+            && example.writes.iter().filter(|(cell, _)| counts(cell)).all(holds);
         let stage = &mut *machine.stage.borrow_mut();
         stage.probing = false;
         stage.tx.roll_back();
