@@ -20,6 +20,6 @@ use runtime::Catalog;
 pub fn catalog() -> Catalog {
     Catalog::empty()
         .with(openj9::OpenJ9::default())
-        .with(hotspot::HotSpot)
+        .with(hotspot::HotSpot::default())
         .with(openj9_access::OpenJ9Access::default())
 }

@@ -2,7 +2,9 @@
 //! mechanisms are in `scenarios/hotspot`.
 
 use vmrace_models::hotspot::HotSpot;
-use vmrace_models::hotspot::revisions::{Collector, FollowReferences, VisitedMarks};
+use vmrace_models::hotspot::core::Collector;
+use vmrace_models::hotspot::heap_walk::FollowReferences;
+use vmrace_models::hotspot::object_marker::VisitedMarks;
 use vmrace_models::runtime::{Revision, Revisions, Runtime};
 use vmrace_models::workload::{Statement, ThreadGroup};
 use vmrace_sim::engine::{
@@ -12,7 +14,7 @@ use vmrace_sim::{Model, ModelBuilder};
 
 pub fn build(threads: &[ThreadGroup], revisions: &Revisions) -> Model {
     let mut model = ModelBuilder::new();
-    HotSpot.build(threads, revisions, &mut model).unwrap();
+    HotSpot::default().build(threads, revisions, &mut model).unwrap();
     model.build()
 }
 

@@ -7,9 +7,10 @@ use crate::hotspot::execute;
 use std::collections::BTreeSet;
 use std::fmt::Debug;
 use std::iter::repeat_n;
-use vmrace_models::hotspot::revisions::{
-    CodeEpochs, Collector, FollowReferences, ThreadTracking, VisitedMarks,
-};
+use vmrace_models::hotspot::code_epochs::CodeEpochs;
+use vmrace_models::hotspot::core::{Collector, ThreadTracking};
+use vmrace_models::hotspot::heap_walk::FollowReferences;
+use vmrace_models::hotspot::object_marker::VisitedMarks;
 use vmrace_models::runtime::Revisions;
 use vmrace_models::workload::{ThreadGroup, ThreadKind};
 use vmrace_sim::engine::Trace;
@@ -155,8 +156,8 @@ fn a_heap_walk_resets_the_age_of_a_plain_object_on_jdk_17_and_keeps_it_later() {
 fn last_age(trace: &Trace, object: &str) -> u8 {
     let mut writes = trace.steps.iter().flat_map(|step| &step.writes);
     let last = writes.rfind(|write| write.cell == format!("object[{object}]")).unwrap();
-    let (_, after) = last.value.split_once("age: ").unwrap();
-    after.split(',').next().unwrap().parse().unwrap()
+    let (_, after) = last.value.split_once("age ").unwrap();
+    after.split(' ').next().unwrap().parse().unwrap()
 }
 
 /// Which collection logs `event`, counted from the line `since`.
