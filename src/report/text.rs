@@ -30,6 +30,10 @@ pub fn verdict(outcome: &Outcome) -> String {
         }
         Verdict::Verified => format!("verified{}", work(" in ", report)),
         Verdict::NoViolation => format!("no-violation{}", work(" in ", report)),
+        Verdict::Incomplete(GaveUp::Vacuous(idle)) => {
+            let word = if outcome.is_proved_vacuous { "vacuous" } else { "incomplete" };
+            return format!("{word}{}: {idle}", work(" after ", report));
+        }
         Verdict::Incomplete(reason) => {
             return format!("incomplete{}: {reason}", work(" after ", report));
         }

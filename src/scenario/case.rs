@@ -2,7 +2,9 @@
 
 use super::{Engine, Memory, Scenario, Strategy};
 use std::fmt;
-use vmrace_models::runtime::{Catalog, InputError, Location, Revisions, look_up};
+use vmrace_models::runtime::{
+    Catalog, InputError, Location, Protocol, Revisions, Runtime, look_up,
+};
 use vmrace_models::workload::{Statement, ThreadGroup};
 use vmrace_sim::{Model, ModelBuilder};
 
@@ -90,6 +92,25 @@ pub struct Case {
     pub(super) reach_place: Location,
     /// Likewise for the properties that the workload gives something to check.
     pub(super) check_place: Location,
+    pub(super) origin: Origin,
+}
+
+/// The catalog in which a case's names were looked up. It plays no part in comparing cases.
+#[derive(Clone)]
+pub(super) struct Origin(pub Catalog);
+
+impl PartialEq for Origin {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Origin {}
+
+impl fmt::Debug for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("..")
+    }
 }
 
 impl Case {
@@ -108,6 +129,36 @@ impl Case {
     /// Whether `property` counts.
     pub fn checks(&self, property: &str) -> bool {
         self.check.as_ref().is_none_or(|check| check.iter().any(|it| it == property))
+    }
+
+    /// Each protocol whose revision is not the default, with that revision. A case means the same
+    /// whether or not it names a default, and a recording names them all.
+    pub fn chosen_revisions(&self) -> impl Iterator<Item = (&str, &str)> {
+        let protocols = self.protocols();
+        let is_default =
+            move |key, name| protocols.iter().any(|it| (it.key, it.today) == (key, name));
+        self.revisions.iter().filter(move |&(key, name)| !is_default(key, name))
+    }
+
+    /// The operations that are written in the `group`th script, in order, each with its place.
+    pub(crate) fn operations(&self, group: usize) -> Vec<(Location, &str)> {
+        let script = self.threads[group].run.as_deref().unwrap_or_default();
+        operations_in(script, &Location::group(group).join("run"))
+    }
+
+    /// The models that it would have under the other revisions of the protocol `key`.
+    pub(crate) fn alternatives(&self, key: &str) -> impl Iterator<Item = Model> {
+        let protocol = self.protocols().into_iter().filter(move |protocol| protocol.key == key);
+        let names = protocol.flat_map(|protocol| protocol.revisions).map(|revision| revision.name);
+        names.filter(move |&name| self.revisions.name(key) != Some(name)).filter_map(move |name| {
+            let mut case = self.clone();
+            case.revisions.set(key, name);
+            case.build(&self.origin.0).ok()
+        })
+    }
+
+    fn protocols(&self) -> Vec<Protocol> {
+        self.origin.0.find(&self.model).map(Runtime::protocols).unwrap_or_default()
     }
 
     /// The model that the engines run.
@@ -156,4 +207,18 @@ impl Case {
             cases: Vec::new(),
         }
     }
+}
+
+fn operations_in<'a>(script: &'a [Statement], place: &Location) -> Vec<(Location, &'a str)> {
+    let within = |(index, statement): (usize, &'a Statement)| {
+        let place = place.join(index);
+        match statement {
+            Statement::Operation(text) => vec![(place, text.trim())],
+            Statement::Sequence(inner) => operations_in(inner, &place),
+            Statement::Repeat { run, .. } => operations_in(run, &place.join("run")),
+            Statement::Forever { forever } => operations_in(forever, &place.join("forever")),
+            Statement::Any { any } => operations_in(any, &place.join("any")),
+        }
+    };
+    script.iter().enumerate().flat_map(within).collect()
 }

@@ -1,6 +1,6 @@
 //! From a scenario to its cases.
 
-use super::case::RUNS;
+use super::case::{Origin, RUNS};
 use super::wording::or_misplaced;
 use super::{Case, Engine, Expectation, Memory, Overrides, Scenario, Strategy, Variation};
 use std::collections::BTreeSet;
@@ -16,8 +16,14 @@ impl Scenario {
     /// for something that could only pass vacuously.
     pub fn cases(&self, catalog: &Catalog, overrides: &Overrides) -> Result<Vec<Case>, InputError> {
         let runtime = (catalog.find(&self.model)).map_err(|it| it.at(Location::of("model")))?;
-        let merge =
-            |variation, place| Merge { scenario: self, variation, place, overrides, runtime };
+        let merge = |variation, place| Merge {
+            scenario: self,
+            variation,
+            place,
+            overrides,
+            catalog,
+            runtime,
+        };
         // The file's own keys are checked even where every case has its own.
         let plain = Variation::default();
         merge(&plain, None).check_names()?;
@@ -45,6 +51,7 @@ struct Merge<'a> {
     variation: &'a Variation,
     place: Option<Location>,
     overrides: &'a Overrides,
+    catalog: &'a Catalog,
     runtime: &'a dyn Runtime,
 }
 
@@ -93,6 +100,7 @@ impl Merge<'_> {
             check,
             reach_place: written!(self, reach).1,
             check_place: written!(self, check).1,
+            origin: Origin(self.catalog.clone()),
         })
     }
 

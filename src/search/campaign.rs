@@ -170,7 +170,8 @@ impl Campaign<'_> {
         (report.executions, report.steps) = (Some(totals.runs), Some(totals.steps));
         report.findings = totals.findings;
         let failures = found.into_iter().map(|it| it.failure).collect();
-        Outcome::new(self.case, self.search.engine, self.model, report, failures)
+        let outcome = Outcome::new(self.case, self.search.engine, self.model, report, failures);
+        self.search.refuse_vacuous(outcome, self.model)
     }
 }
 

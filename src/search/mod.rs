@@ -4,11 +4,13 @@ mod campaign;
 mod coverage;
 mod mutation;
 mod outcome;
+mod vacuity;
 
 pub use campaign::{Campaign, Shard};
 pub(crate) use coverage::Baseline;
 pub use mutation::{Fate, Mutant, Processors};
 pub use outcome::{Failure, Outcome, Status};
+pub use vacuity::Idle;
 
 use crate::recording::Recording;
 use crate::scenario::{Case, Engine};
@@ -71,7 +73,7 @@ impl Search {
             }
             _ => Vec::new(),
         };
-        Outcome::new(case, self.engine, model, report, failures)
+        self.refuse_vacuous(Outcome::new(case, self.engine, model, report, failures), model)
     }
 
     /// The recording of `found`, with its steps if the budget lasts.

@@ -1,11 +1,12 @@
 //! What came of a case, and whether that is what its scenario expects.
 
+use super::Idle;
 use crate::recording::Recording;
 use crate::scenario::{Case, Engine, Expectation};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use vmrace_sim::Model;
 use vmrace_sim::engine::{Report, Verdict};
-use vmrace_sim::{DEADLOCK, Model};
 
 /// How a case or a command ended. Of several, the greatest counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,6 +62,10 @@ pub struct Outcome {
     pub failures: Vec<Failure>,
     /// The model's witnesses that no step reached.
     pub unreached: Vec<String>,
+    /// What the case names and no execution used, if that alone keeps it from passing.
+    pub idle: Vec<Idle>,
+    /// Whether no execution could use it, where otherwise none that was sampled did.
+    pub is_proved_vacuous: bool,
 }
 
 impl Outcome {
@@ -68,26 +73,23 @@ impl Outcome {
         case: &Case,
         engine: Engine,
         model: &Model,
-        mut report: Report,
+        report: Report,
         failures: Vec<Failure>,
     ) -> Self {
-        let idle = (case.check.iter().flatten()).filter(|it| !model.properties().contains(it));
-        let remarks = idle.map(|it| format!("this workload gives `{it}` nothing to check"));
-        report.remarks.extend(remarks);
         let mut unreached = model.witnesses().to_vec();
         unreached.retain(|witness| !report.findings.witnesses.contains(witness));
-        let mut outcome = Self { case: case.clone(), engine, report, failures, unreached };
-        if outcome.passed() && case.is_endless() && case.checks(DEADLOCK) {
-            let remark =
-                "a thread that keeps stepping in a `forever` hides a stuck one from `deadlock`";
-            outcome.report.remarks.push(remark.to_owned());
-        }
-        outcome
+        let (case, idle) = (case.clone(), Vec::new());
+        Self { case, engine, report, failures, unreached, idle, is_proved_vacuous: false }
     }
 
     /// Whether the search ran to its end without a violation.
     pub fn passed(&self) -> bool {
         matches!(self.report.verdict, Verdict::Verified | Verdict::NoViolation)
+    }
+
+    /// Whether it passed, as it should.
+    pub fn is_expected_pass(&self) -> bool {
+        self.passed() && self.status() == Status::AsExpected
     }
 
     /// The witnesses that `reach` asks for and no step reached.
@@ -101,6 +103,7 @@ impl Outcome {
     /// Whether the verdict is the one that the case expects.
     pub fn status(&self) -> Status {
         let as_expected = match (&self.report.verdict, &self.case.expect) {
+            _ if self.is_proved_vacuous => return Status::BadInput,
             (Verdict::Incomplete(_), _) => return Status::GaveUp,
             (Verdict::Violation(found), expected) => expected.is_violation_of(&found.property),
             (_, Expectation::Violation(_)) => false,

@@ -10,7 +10,7 @@ use std::num::NonZeroUsize;
 use std::time::Instant;
 use vmrace_models::runtime::{Catalog, InputError, Revisions};
 use vmrace_sim::Model;
-use vmrace_sim::engine::{Budget, Verdict};
+use vmrace_sim::engine::{Budget, Choices, Ending, Machine, Verdict, replay};
 
 /// How many steps the search for a seed may take, roughly.
 const SEEKING_STEPS: u64 = 5_000_000;
@@ -19,8 +19,8 @@ const SEEKING_STEPS: u64 = 5_000_000;
 /// that gives it at once.
 ///
 /// It expects what the failed case expected, so the scenario of a surprise fails until the bug is
-/// fixed. It checks only the broken property. It names only the revisions that are not
-/// today's, so it follows the fix.
+/// fixed. It checks only the broken property. It names only the revisions that the
+/// failure uses and that are not today's, so it follows the fix.
 ///
 /// # Errors
 /// If `catalog` cannot build the scenario of `failure`.
@@ -42,6 +42,7 @@ pub(crate) fn regression_within(
     if !case.expect.is_violation_of(property) {
         (case.expect, case.suspected) = (Expectation::Pass, false);
     }
+    drop_unused_revisions(&mut case, failure, catalog)?;
     let model = case.build(catalog)?;
     let seed = failing_seed(&case, &model, failure, effort.budget());
     let is_checkable = failure.engine == Engine::Check
@@ -61,6 +62,35 @@ pub(crate) fn regression_within(
         protocols: unusual_revisions(&case, catalog)?,
         ..scenario
     })
+}
+
+/// Shrinking may have taken away all that used a revision, and a case that chose it could not pass.
+fn drop_unused_revisions(
+    case: &mut Case,
+    failure: &Recording,
+    catalog: &Catalog,
+) -> Result<(), InputError> {
+    let model = case.build(catalog)?;
+    let mut machine = Machine::new(&model);
+    for decision in &failure.schedule.decisions {
+        machine.step(decision.actor, Choices::Exactly(&decision.choices));
+    }
+    let used = machine.take_findings().used;
+    let mut plain = case.clone();
+    for protocol in catalog.find(&case.model)?.protocols() {
+        if model.revision(protocol.key).is_some_and(|piece| !used.contains(piece)) {
+            plain.revisions.set(protocol.key, protocol.today);
+        }
+    }
+    // A revision can also shape the model without being asked for.
+    let fails_alike = |model: Model| match replay(&model, &failure.schedule).ending {
+        Ending::Violation(violation) => violation.property == failure.property(),
+        _ => false,
+    };
+    if plain != *case && plain.build(catalog).is_ok_and(fails_alike) {
+        *case = plain;
+    }
+    Ok(())
 }
 
 fn failing_seed(case: &Case, model: &Model, failure: &Recording, budget: Budget) -> Option<u64> {

@@ -16,4 +16,5 @@ mod shrinking;
 mod stories;
 mod timeline;
 mod tutorial;
+mod vacuity;
 mod verdicts;

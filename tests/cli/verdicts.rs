@@ -167,7 +167,7 @@ fn a_file_that_cannot_be_written_costs_no_verdict() {
 }
 
 #[test]
-fn a_pass_with_nothing_to_check_is_refused_and_one_with_less_is_remarked_on() {
+fn a_pass_with_nothing_to_check_is_refused() {
     let sandbox = Sandbox::new();
     // Only a workload with `forever` has this property.
     let idle = "this workload gives `exclusive-granted` nothing to check";
@@ -175,7 +175,7 @@ fn a_pass_with_nothing_to_check_is_refused_and_one_with_less_is_remarked_on() {
     sandbox.write("none.toml", format!("check = ['exclusive-granted']\n{finite}"));
     sandbox.vmrace("check none.toml").exits(2).complains(idle).complains("none.toml:1:");
     sandbox.write("some.toml", format!("check = ['exclusive-granted', 'deadlock']\n{finite}"));
-    sandbox.vmrace("check some.toml").exits(0).says(idle);
+    sandbox.vmrace("check some.toml").exits(2).says("`exclusive-granted` has nothing to judge");
 }
 
 const STUCK_BESIDE_ENDLESS: &str = r#"model = "openj9"

@@ -81,6 +81,12 @@ impl Model {
         self.parts.pieces.iter().enumerate().map(|(index, role)| (Piece::new(index), role))
     }
 
+    /// The piece of the protocol `key`, if the model says when it uses that.
+    pub fn revision(&self, key: &str) -> Option<Piece> {
+        let is_it = |role: &Role| matches!(role, Role::Revision(known) if known == key);
+        self.pieces().find_map(|(piece, role)| is_it(role).then_some(piece))
+    }
+
     /// Why the executions behind `findings` gave the property `name` nothing to judge, if so.
     pub fn unjudged(&self, name: &str, findings: &Findings) -> Option<Unjudged> {
         let Some(property) = self.properties().iter().position(|it| it == name).map(Property)

@@ -9,10 +9,11 @@ use crate::command::args::Selection;
 use crate::command::attempt::Attempt;
 use crate::command::plan::{Entry, Plan};
 use crate::command::recorder::{Folder, Recorder};
+use crate::command::shell::complain;
 use crate::output::{printable_path, tell, warn};
 use crate::recording::Recording;
 use crate::scenario::{Case, Engine, Mention, Overrides};
-use crate::search::{Baseline, Search, Shard, Status};
+use crate::search::{Baseline, Idle, Outcome, Search, Shard, Status};
 use std::time::Duration;
 use vmrace_models::runtime::Catalog;
 
@@ -55,6 +56,7 @@ impl Session<'_> {
         if self.results.coverage {
             reporter.baseline = self.baseline(&mut plan, attempted);
         }
+        let (mut passed, mut idle) = (false, None);
         for entry in &plan.entries {
             reporter.begin(entry)?;
             for case in &entry.cases {
@@ -64,12 +66,32 @@ impl Session<'_> {
                 } else if case.runs == 0 {
                     reporter.skip(entry, case, "this shard has none of its seeds")?;
                 } else {
-                    reporter.report(entry, &self.attempt(entry, case, &mut recorder)?)?;
+                    let finished = self.attempt(entry, case, &mut recorder)?;
+                    passed |= finished.outcome.passed();
+                    match self.idle_override(entry, &finished.outcome) {
+                        Some(reason) => reporter.skip(entry, case, idle.insert(reason))?,
+                        None => reporter.report(entry, &finished)?,
+                    }
                 }
             }
         }
         recorder.finish();
+        if let Some(reason) = idle.filter(|_| !passed) {
+            let error = BadInput::new(format!("no case passes with what --set chose: {reason}"));
+            complain(&error);
+            reporter.refuse("--set", &error);
+        }
         Ok(())
+    }
+
+    /// Why to skip a case of a folder that would pass, but has no use for what `--set` chose.
+    fn idle_override(&self, entry: &Entry, outcome: &Outcome) -> Option<String> {
+        let overrides = &self.overrides.protocols;
+        let is_set =
+            |key: &str| overrides.iter().any(|(it, _)| it.trim().eq_ignore_ascii_case(key));
+        let is_override = |idle: &Idle| matches!(idle, Idle::Revision { key, .. } if is_set(key));
+        let is_skipped = entry.mention != Mention::Named && outcome.idle.iter().all(is_override);
+        outcome.idle.first().filter(|_| is_skipped).map(Idle::to_string)
     }
 
     /// Leaves each case the seeds of this shard, and counts those that will run: at least one.
