@@ -11,10 +11,13 @@
 
 pub mod callers;
 pub mod core;
+pub mod get_threads;
 pub mod vm_access;
 
 pub use self::core::VmThread;
-pub use vm_access::{FastAcquire, GcHalts, HandOff, InspectorWait, NativeBarrier, VmAccess};
+pub use vm_access::{
+    FastAcquire, GcHalts, HandOff, InspectorWait, NativeBarrier, NativeOrdering, VmAccess,
+};
 
 use self::core::{Core, truth};
 use crate::kernel::{Jvm, Modules, Plan, Running, Spec};
@@ -28,7 +31,12 @@ pub struct OpenJ9Access(Modules<Self>);
 
 impl Default for OpenJ9Access {
     fn default() -> Self {
-        Self(Modules::default().with(vm_access::VmAccessModule).with(callers::Callers))
+        Self(
+            Modules::default()
+                .with(vm_access::VmAccessModule)
+                .with(callers::Callers)
+                .with(get_threads::GetThreads),
+        )
     }
 }
 

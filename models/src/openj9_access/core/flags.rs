@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use vmrace_sim::{Actor, Cell, Tx, View, say, value};
+use vmrace_sim::{Actor, Cell, Step, StepResult, Tx, View, say, value};
 
 use crate::workload::ThreadId;
 
@@ -41,7 +41,7 @@ pub const HALT_ANY: &[Flag] = &[HaltExclusive, HaltedAtSafePoint, HaltInspection
 pub const RELEASE_REQUIRED: &[Flag] =
     &[HaltExclusive, HaltedAtSafePoint, HaltInspection, RequestSafePoint];
 
-/// A word of flags that changes only atomically.
+/// A word of flags that changes only by compare-and-swap, which GCC and Clang make a full fence.
 #[derive(Clone, Copy)]
 pub struct PublicFlags {
     /// Whose it is.
@@ -80,8 +80,12 @@ impl PublicFlags {
 
     /// A plain load, as a step.
     #[track_caller]
-    pub fn test_any(self, me: &mut Actor, mask: &[Flag]) -> impl Future<Output = bool> {
-        me.ghost("tests flags", move |tx| {
+    pub fn test_any<'me>(
+        self,
+        me: &'me mut Actor,
+        mask: &[Flag],
+    ) -> Step<'me, impl Fn(&mut Tx) -> StepResult<bool>> {
+        me.unfenced("tests flags", move |tx| {
             let flags = tx.get(self.word);
             say!(tx, "loads publicFlags[{}] = {flags:?}", self.thread);
             Ok(self.has_any(tx, mask))

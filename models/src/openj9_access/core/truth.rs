@@ -1,7 +1,8 @@
 //! The guarantees of VM access, stated over what threads really do and never over their flags.
 
 use vmrace_sim::{
-    Actor, Cell, Cells, ModelBuilder, Obligation, Property, StepResult, Tx, ensure, value,
+    Actor, Cell, Cells, MemoryModel, ModelBuilder, Obligation, Piece, Property, StepResult, Tx,
+    ensure, value,
 };
 
 use crate::runtime;
@@ -19,14 +20,18 @@ const INSPECTED_IS_STILL: runtime::Property = runtime::Property::new(
     "inspected-thread-is-still",
     "A thread runs no Java code between being halted for inspection and being resumed.",
 );
+const STORES_SEEN: runtime::Property = runtime::Property::new(
+    "stores-are-seen",
+    "Under relaxed memory, whoever is given a thread's stack sees the last store to it.",
+);
 const EXCLUSIVE_GRANTED: runtime::Property = runtime::Property::new(
     "exclusive-granted",
     "In a workload with `forever`, every request for exclusive access is granted in the end.",
 );
 
 /// What the model claims.
-pub const PROPERTIES: [runtime::Property; 4] =
-    [WORLD_IS_STOPPED, STOPPED_AT_SAFE_POINTS, INSPECTED_IS_STILL, EXCLUSIVE_GRANTED];
+pub const PROPERTIES: [runtime::Property; 5] =
+    [WORLD_IS_STOPPED, STOPPED_AT_SAFE_POINTS, INSPECTED_IS_STILL, STORES_SEEN, EXCLUSIVE_GRANTED];
 
 /// Why a thread has the world to itself.
 #[value]
@@ -49,19 +54,74 @@ pub struct Truth {
     world_is_stopped: Property,
     stopped_at_safe_points: Property,
     inspected_is_still: Property,
+    risks: Risks,
+    /// Only relaxed memory lets a thread miss a store that came before a flag which it has seen.
+    stacks: Option<Stacks>,
+}
+
+/// What each property needs before it has anything to judge.
+#[derive(Clone, Copy)]
+struct Risks {
+    pause: Piece,
+    safe_point: Piece,
+    allocation: Piece,
+    inspection: Piece,
+}
+
+/// One slot of each thread's stack, which stands for all the data that VM access guards.
+#[derive(Clone, Copy)]
+struct Stacks {
+    slots: Cells<ThreadId, bool>,
+    stores_seen: Property,
+    handed_over: Piece,
+}
+
+impl Stacks {
+    fn new(model: &mut ModelBuilder) -> Self {
+        let stores_seen = model.property(STORES_SEEN.name);
+        let handed_over = model.risk(stores_seen, "reads another thread's stack");
+        Self { slots: model.cells("stack slot", |_| false), stores_seen, handed_over }
+    }
+
+    fn read(self, tx: &Tx, reader: ThreadId, owner: ThreadId) -> StepResult<bool> {
+        let slot = self.slots.at(owner);
+        let seen = tx.get(slot);
+        if reader != owner {
+            tx.uses(self.handed_over);
+        }
+        let is_newest = seen == tx.truth(|view| view.get(slot));
+        ensure!(tx, self.stores_seen, is_newest, "{reader} reads a stale slot of {owner}'s stack");
+        Ok(seen)
+    }
+
+    fn change(self, tx: &mut Tx, writer: ThreadId, owner: ThreadId) -> StepResult {
+        let seen = self.read(tx, writer, owner)?;
+        tx.set(self.slots.at(owner), !seen);
+        Ok(())
+    }
 }
 
 impl Truth {
     /// Declares the ghosts, of threads that are in the middle of nothing.
     pub fn new(model: &mut ModelBuilder) -> Self {
+        let [world_is_stopped, stopped_at_safe_points, inspected_is_still] =
+            [WORLD_IS_STOPPED, STOPPED_AT_SAFE_POINTS, INSPECTED_IS_STILL]
+                .map(|it| model.property(it.name));
         Self {
             owners: model.ghost_cell("owners of the world", Vec::new()),
             inspecting: model.ghost_cells("inspecting", |_| None),
             allocating: model.ghost_cells("allocating", |_| false),
             requesting: model.ghost_cells("wants exclusive access", |_| false),
-            world_is_stopped: model.property(WORLD_IS_STOPPED.name),
-            stopped_at_safe_points: model.property(STOPPED_AT_SAFE_POINTS.name),
-            inspected_is_still: model.property(INSPECTED_IS_STILL.name),
+            world_is_stopped,
+            stopped_at_safe_points,
+            inspected_is_still,
+            risks: Risks {
+                pause: model.risk(world_is_stopped, "stops the world"),
+                safe_point: model.risk(stopped_at_safe_points, "is granted a safe point"),
+                allocation: model.risk(stopped_at_safe_points, "allocates"),
+                inspection: model.risk(inspected_is_still, "walks another thread's stack"),
+            },
+            stacks: (model.memory_model() == MemoryModel::Relaxed).then(|| Stacks::new(model)),
         }
     }
 
@@ -78,7 +138,7 @@ impl Truth {
 
     /// `thread` changes its stack and the heap.
     pub async fn run_java(&self, me: &mut Actor, thread: ThreadId) {
-        me.ghost("runs Java code", |tx| {
+        me.unfenced("runs Java code", |tx| {
             self.check_no_other_owner(tx, thread, "runs Java code")?;
             for inspector in self.inspecting.ids() {
                 ensure!(
@@ -88,7 +148,7 @@ impl Truth {
                     "{thread} runs Java code while {inspector} walks its stack"
                 );
             }
-            Ok(())
+            self.stacks.map_or(Ok(()), |stacks| stacks.change(tx, thread, thread))
         })
         .await;
     }
@@ -100,7 +160,11 @@ impl Truth {
 
     /// `thread` works on every stack and on the heap, until [`Self::end_pause`].
     pub async fn begin_pause(&self, me: &mut Actor, thread: ThreadId, pause: Pause) {
-        me.ghost("has the world to itself", |tx| {
+        me.unfenced("has the world to itself", |tx| {
+            tx.uses(self.risks.pause);
+            if pause == Pause::SafePoint {
+                tx.uses(self.risks.safe_point);
+            }
             self.check_no_other_owner(tx, thread, "is granted the world")?;
             for other in self.inspecting.ids() {
                 ensure!(
@@ -115,6 +179,9 @@ impl Truth {
                     pause != Pause::SafePoint || !tx.get(self.allocating.at(other)),
                     "{thread} is granted a safe point while {other} is allocating"
                 );
+            }
+            if let Some(stacks) = self.stacks {
+                stacks.slots.ids().try_for_each(|owner| stacks.change(tx, thread, owner))?;
             }
             tx.set(self.requesting.at(thread), false);
             tx.modify(self.owners, |owners| owners.push(thread));
@@ -135,9 +202,11 @@ impl Truth {
     /// `inspector` reads the stack of `target`, which takes time.
     pub async fn walk_stack(&self, me: &mut Actor, inspector: ThreadId, target: ThreadId) {
         let inspecting = self.inspecting.at(inspector);
-        me.ghost("starts to walk the halted thread's stack", |tx| {
+        me.unfenced("starts to walk the halted thread's stack", |tx| {
+            tx.uses(self.risks.inspection);
             tx.set(inspecting, Some(target));
-            self.check_no_other_owner(tx, inspector, "walks a stack")
+            self.check_no_other_owner(tx, inspector, "walks a stack")?;
+            self.stacks.map_or(Ok(()), |stacks| stacks.read(tx, inspector, target).map(drop))
         })
         .await;
         me.ghost("finishes the walk", |tx| {
@@ -149,6 +218,7 @@ impl Truth {
 
     /// Whether `thread` is in an allocation, where compiled code cannot cope with redefinition.
     pub fn set_allocating(&self, tx: &mut Tx, thread: ThreadId, allocating: bool) {
+        tx.uses(self.risks.allocation);
         tx.set(self.allocating.at(thread), allocating);
     }
 

@@ -57,7 +57,7 @@ impl Shipped {
     async fn run_collection(&self, me: &mut Actor, current: VmThread<'_>) {
         access(current).acquire_exclusive(me, current).await;
         me.ghost("collects", |tx| {
-            if current.flags.has(tx, HaltInspection) {
+            if tx.truth(|view| current.flags.has(view, HaltInspection)) {
                 tx.reach(self.witnesses.collects_while_inspected);
             }
             Ok(())

@@ -1,6 +1,6 @@
 //! Halting one thread in order to read its stack.
 
-use vmrace_sim::{Actor, Retry, View};
+use vmrace_sim::{Actor, Order, Retry, View};
 
 use super::ordinary::cycle_access;
 use super::responses::wait_while;
@@ -47,7 +47,7 @@ impl Shipped {
         // Two threads that inspect each other would both wait for ever if this honoured inspection.
         let halts = [HaltExclusive, HaltedAtSafePoint];
         access(current).acquire_with_mask(me, current, &halts).await;
-        let cancelled = me.ghost("sees whether it is being inspected itself", |tx| {
+        let cancelled = me.unfenced("sees whether it is being inspected itself", |tx| {
             let inspected = current.flags.has(tx, HaltInspection);
             if inspected {
                 tx.reach(self.witnesses.inspection_cancelled);
@@ -82,7 +82,9 @@ impl Shipped {
             InspectorWait::IfRunning => &[VmAccess],
             InspectorWait::ProposedIfQueued => MAY_RUN,
         };
-        target.flags.test_any(me, running).await && !self.is_in_native(me, target).await
+        // It stands between a `readWriteBarrier` and a `readBarrier`.
+        let is_running = target.flags.test_any(me, running).ordered(Order::Full);
+        is_running.await && !self.is_in_native(me, target).await
     }
 
     /// `resumeThreadForInspection`.

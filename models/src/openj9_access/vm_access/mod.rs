@@ -11,7 +11,7 @@ mod revisions;
 mod safe_point;
 mod shipped;
 
-pub use revisions::{FastAcquire, GcHalts, HandOff, InspectorWait, NativeBarrier};
+pub use revisions::{FastAcquire, GcHalts, HandOff, InspectorWait, NativeBarrier, NativeOrdering};
 
 use self::shipped::Shipped;
 use crate::kernel::{Assembly, Module, Spec, slot};
@@ -127,8 +127,8 @@ pub struct VmAccessModule;
 
 impl Module<OpenJ9Access> for VmAccessModule {
     fn describe(&self, spec: &mut Spec<OpenJ9Access>) {
-        spec.protocol::<NativeBarrier>().protocol::<HandOff>().protocol::<GcHalts>();
-        spec.protocol::<FastAcquire>().protocol::<InspectorWait>();
+        spec.protocol::<NativeBarrier>().protocol::<NativeOrdering>().protocol::<HandOff>();
+        spec.protocol::<GcHalts>().protocol::<FastAcquire>().protocol::<InspectorWait>();
         spec.provides::<dyn VmAccess>().provides::<dyn Collector>().sees_inside([]);
     }
 

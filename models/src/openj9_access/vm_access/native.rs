@@ -4,9 +4,9 @@
 //! loads its flags, while a requester sets a flag and then loads `inNative`. Unless something
 //! orders the thread's store before its load, each side can miss the other.
 
-use vmrace_sim::{Actor, say};
+use vmrace_sim::{Actor, Order, say};
 
-use super::{NativeBarrier, Shipped, access};
+use super::{NativeBarrier, NativeOrdering, Shipped, access};
 use crate::openj9_access::core::VmThread;
 use crate::openj9_access::core::flags::Flag::{self, VmAccess};
 use crate::openj9_access::core::flags::{HALT_ANY, RELEASE_REQUIRED};
@@ -14,7 +14,10 @@ use crate::openj9_access::core::flags::{HALT_ANY, RELEASE_REQUIRED};
 impl Shipped {
     /// `inlineExitVMToJNI`, and `internalExitVMToJNI` when any flag is up.
     pub async fn exit_vm_to_jni(&self, me: &mut Actor, current: VmThread<'_>) {
-        current.in_native.store(me, true).await;
+        let has_write_barrier = self.native_barrier.follow(me) == NativeBarrier::Fence
+            || self.native_ordering.follow(me) == NativeOrdering::ProposedAcquireRelease;
+        let order = if has_write_barrier { Order::Release } else { Order::Relaxed };
+        current.in_native.store(me, true).ordered(order).await;
         if self.may_stay_inline(me, current).await {
             return;
         }
@@ -33,7 +36,7 @@ impl Shipped {
         me.fence().await;
         current.mutex.enter(me).await;
         self.release_if_required(me, current).await;
-        let must_acquire = me.ghost("sees whether it has lost VM access", |tx| {
+        let must_acquire = me.unfenced("sees whether it has lost VM access", |tx| {
             if current.flags.has_any(tx, HALT_ANY) {
                 tx.reach(self.witnesses.halted_on_return);
             }
@@ -80,7 +83,7 @@ impl Shipped {
 
     /// A requester's load of another thread's `inNative`.
     pub async fn is_in_native(&self, me: &mut Actor, thread: VmThread<'_>) -> bool {
-        me.ghost("sees whether the thread is in native code", |tx| {
+        me.unfenced("sees whether the thread is in native code", |tx| {
             let in_native = tx.get(thread.in_native);
             say!(tx, "loads inNative[{}] = {in_native}", thread.id);
             if in_native {
@@ -91,22 +94,33 @@ impl Shipped {
         .await
     }
 
+    fn order_of_flag_loads(&self, me: &Actor) -> Order {
+        match self.native_ordering.follow(me) {
+            NativeOrdering::Unordered => Order::Relaxed,
+            NativeOrdering::ProposedAcquireRelease => Order::Acquire,
+        }
+    }
+
     async fn may_stay_inline(&self, me: &mut Actor, current: VmThread<'_>) -> bool {
         if self.native_barrier.follow(me) == NativeBarrier::Fence {
             me.fence().await;
         }
-        me.ghost("sees whether VM access is its only flag", |tx| {
+        let order = self.order_of_flag_loads(me);
+        me.unfenced("sees whether VM access is its only flag", |tx| {
             Ok(current.flags.is_only(tx, VmAccess))
         })
+        .ordered(order)
         .await
     }
 
     async fn release_if_required(&self, me: &mut Actor, current: VmThread<'_>) {
+        // A requester lifts its halt without the monitor, so holding that orders nothing here.
+        let order = self.order_of_flag_loads(me);
         me.call(async |me| {
-            let required = me.ghost("sees whether it must release VM access", |tx| {
+            let required = me.unfenced("sees whether it must release VM access", |tx| {
                 Ok(current.flags.has_any(tx, RELEASE_REQUIRED) && current.flags.has(tx, VmAccess))
             });
-            if required.await {
+            if required.ordered(order).await {
                 access(current).release_no_mutex(me, current).await;
             }
         })

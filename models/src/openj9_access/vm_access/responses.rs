@@ -40,7 +40,7 @@ pub async fn wait_while(
     condition: impl Fn(&View) -> bool + Sync,
 ) {
     me.repeat((), async |me, ()| {
-        let must_wait = me.ghost(label, |tx| Ok(condition(tx)));
+        let must_wait = me.unfenced(label, |tx| Ok(condition(tx)));
         if !must_wait.await {
             return Flow::Break(());
         }

@@ -20,6 +20,17 @@ protocol! {
 }
 
 protocol! {
+    /// What keeps Java code's loads and stores out of a native call, on ARM and POWER.
+    pub enum NativeOrdering for "native_ordering", today Unordered {
+        /// A write barrier before the call, in a fence build. Nothing after the return.
+        Unordered = "unordered",
+        /// In every build, the store that sets `inNative` releases, and the loads of the flags
+        /// acquire, on the slow path too.
+        ProposedAcquireRelease = "proposed-acquire-release",
+    }
+}
+
+protocol! {
     /// What a thread does when it wants exclusive access while another has asked for it.
     pub enum HandOff for "hand_off", today Queue {
         /// It lets itself be halted and then tries again. Upstream never had this.

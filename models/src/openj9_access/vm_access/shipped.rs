@@ -1,7 +1,8 @@
 //! The shipped implementation: its revisions, and which function stands behind each entry point.
 
 use super::{
-    Collector, FastAcquire, GcHalts, HandOff, InspectorWait, NativeBarrier, Shortage, VmAccess,
+    Collector, FastAcquire, GcHalts, HandOff, InspectorWait, NativeBarrier, NativeOrdering,
+    Shortage, VmAccess,
 };
 use crate::kernel::slot;
 use crate::openj9_access::core::VmThread;
@@ -12,6 +13,7 @@ use vmrace_sim::{Actor, ModelBuilder, Witness};
 #[derive(Clone, Copy)]
 pub struct Shipped {
     pub native_barrier: Chosen<NativeBarrier>,
+    pub native_ordering: Chosen<NativeOrdering>,
     pub hand_off: Chosen<HandOff>,
     pub gc_halts: Chosen<GcHalts>,
     pub fast_acquire: Chosen<FastAcquire>,
@@ -37,6 +39,7 @@ impl Shipped {
     pub fn new(revisions: &Revisions, model: &mut ModelBuilder) -> Self {
         Self {
             native_barrier: revisions.chosen(model),
+            native_ordering: revisions.chosen(model),
             hand_off: revisions.chosen(model),
             gc_halts: revisions.chosen(model),
             fast_acquire: revisions.chosen(model),
