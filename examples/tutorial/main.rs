@@ -5,14 +5,14 @@
 //! cargo run --example tutorial -- check examples/tutorial/scenarios
 //! ```
 
-mod body;
+pub(crate) mod body;
 mod sweeper;
 mod walk;
 
 use vmrace::models::runtime::Catalog;
 
 pub(crate) fn catalog() -> Catalog {
-    vmrace::models::catalog().with(sweeper::Sweeper).with(walk::openj9())
+    vmrace::models::catalog().with(sweeper::sweeper()).with(walk::openj9())
 }
 
 fn main() -> std::process::ExitCode {

@@ -2,9 +2,7 @@
 
 use super::body::Body;
 use vmrace::models::protocol;
-use vmrace::models::runtime::{InputError, Property, Protocol, Revision, Revisions, Runtime};
-use vmrace::models::workload::{Language, Operation, ThreadGroup, Usage};
-use vmrace::sim::ModelBuilder;
+use vmrace::models::runtime::{OneOff, Runtime};
 
 protocol! {
     /// How callers and the sweeper keep out of each other's way.
@@ -18,54 +16,20 @@ protocol! {
     }
 }
 
-enum Op {
-    Call,
-    Retire,
-}
-
-fn language() -> Language<Op> {
-    Language::empty()
-        .with(Operation::new("call", "Run the body, if it is entrant.", |_| Ok(Op::Call)))
-        .with(Operation::new("retire", "Free the body once it is idle.", |_| Ok(Op::Retire)))
-}
-
-pub struct Sweeper;
-
-impl Runtime for Sweeper {
-    fn name(&self) -> &str {
-        "sweeper"
-    }
-
-    fn description(&self) -> &str {
-        "A compiled body that is retired while threads call it."
-    }
-
-    fn protocols(&self) -> Vec<Protocol> {
-        vec![Entry::protocol()]
-    }
-
-    fn operations(&self) -> Vec<Usage> {
-        language().usages()
-    }
-
-    fn properties(&self) -> Vec<Property> {
-        vec![Property::new("no-use-after-free", "No thread runs a body that has been freed.")]
-    }
-
-    fn build(
-        &self,
-        threads: &[ThreadGroup],
-        revisions: &Revisions,
-        model: &mut ModelBuilder,
-    ) -> Result<(), InputError> {
-        let workload = language().compile(threads, model)?;
-        let (body, entry) = (Body::new(model), revisions.get::<Entry>());
-        workload.spawn(model, async move |me, _, op| match (op, entry) {
-            (Op::Call, Entry::TestFirst) => body.call(me).await,
-            (Op::Call, _) => body.call_counting_first(me).await,
-            (Op::Retire, Entry::Fenced) => body.retire_with_fence(me).await,
-            (Op::Retire, _) => body.retire(me).await,
-        });
-        Ok(())
-    }
+pub fn sweeper() -> impl Runtime {
+    OneOff::new("sweeper", "A body that is retired while threads call it.", |model, revisions| {
+        (Body::new(model), revisions.get::<Entry>())
+    })
+    .protocol::<Entry>()
+    .property("no-use-after-free", "No thread runs a body that has been freed.")
+    .operation("call", "Run the body, if it is entrant.", async |me, (body, entry)| match entry {
+        Entry::TestFirst => body.call(me).await,
+        Entry::CountFirst | Entry::Fenced => body.call_counting_first(me).await,
+    })
+    .operation("retire", "Free the body once it is idle.", async |me, (body, entry)| {
+        match entry {
+            Entry::TestFirst | Entry::CountFirst => body.retire(me).await,
+            Entry::Fenced => body.retire_with_fence(me).await,
+        }
+    })
 }

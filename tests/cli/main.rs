@@ -11,6 +11,7 @@ mod mangled;
 mod own_model;
 mod pins;
 mod recordings;
+mod released;
 mod sandbox;
 mod shrinking;
 mod stories;

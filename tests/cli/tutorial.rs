@@ -2,7 +2,7 @@
 
 #[path = "../../examples/tutorial/main.rs"]
 #[expect(dead_code, reason = "`main` is the example's")]
-mod example;
+pub mod example;
 
 use crate::stories::words;
 use std::fs;
@@ -32,7 +32,7 @@ fn all_the_code_on_the_page_is_the_examples() {
     let texts = files.filter_map(|file| fs::read_to_string(file.path()).ok());
     // The reader's crate is at the root, is no module of a test, and has yet to expect its bug.
     let lines = |text: String| {
-        let text = text.replace(FOLDER, "").replace("pub(crate) fn catalog", "fn catalog");
+        let text = text.replace(FOLDER, "").replace("pub(crate) ", "");
         let kept = text.lines().filter(|line| !line.starts_with("#[should_panic"));
         kept.map(|line| format!("{line}\n")).collect::<String>()
     };
