@@ -2,8 +2,9 @@
 
 use super::{Recording, portable_trace};
 use crate::scenario::Overrides;
+use std::collections::{BTreeMap, BTreeSet};
 use vmrace_models::runtime::{Catalog, InputError};
-use vmrace_sim::engine::{Ending, Trace, TraceStep, replay_in};
+use vmrace_sim::engine::{Ending, Trace, replay_in};
 use vmrace_sim::{Id, Model};
 
 /// What a recording's decisions do now.
@@ -63,28 +64,35 @@ impl Recording {
 /// Source lines are not compared: they move whenever a model's file is edited.
 fn first_difference(recorded: &Trace, replayed: &Trace) -> Option<Divergence> {
     if super::outline::lacks_steps(recorded) {
-        let end = replayed.steps.len();
-        let (recorded, replayed) = (describe(recorded, 0), describe(replayed, end));
-        return (recorded != replayed).then_some(Divergence { step: end + 1, recorded, replayed });
+        let step = replayed.steps.len() + 1;
+        let (recorded, replayed) = (describe_ending(recorded), describe_ending(replayed));
+        return (recorded != replayed).then_some(Divergence { step, recorded, replayed });
     }
-    (0..=recorded.steps.len()).find_map(|index| {
-        let (recorded, replayed) = (describe(recorded, index), describe(replayed, index));
-        (recorded != replayed).then_some(Divergence { step: index + 1, recorded, replayed })
-    })
+    let mut pairs = describe(recorded).zip(describe(replayed)).enumerate();
+    let (index, (recorded, replayed)) = pairs.find(|(_, (old, new))| old != new)?;
+    Some(Divergence { step: index + 1, recorded, replayed })
 }
 
-fn describe(trace: &Trace, index: usize) -> String {
-    match (trace.steps.get(index), &trace.ending) {
-        (Some(step), _) => describe_step(trace, step),
-        (None, Ending::Violation(violation)) => format!("{} is broken", violation.property),
-        (None, Ending::NoViolation) => "the decisions end, and nothing is broken".to_owned(),
-        (None, Ending::Diverged(reason)) => reason.clone(),
-    }
+/// Each step with what it changes, and then the ending. A step is atomic, so neither the order of
+/// its writes nor a write of what a cell held already tells one model from another.
+fn describe(trace: &Trace) -> impl Iterator<Item = String> {
+    let mut values: BTreeMap<_, _> = trace.initial.iter().map(|it| (&it.cell, &it.value)).collect();
+    let steps = trace.steps.iter().map(move |step| {
+        let changes: BTreeSet<_> = (step.writes.iter())
+            .filter(|it| values.insert(&it.cell, &it.value) != Some(&it.value))
+            .map(|it| format!("{} = {}", it.cell, it.value))
+            .collect();
+        let notes = step.notes.iter().map(|note| note.text.clone());
+        let headline = format!("{} {}", trace.actors[step.actor.index()], step.text);
+        [headline].into_iter().chain(notes).chain(changes).collect::<Vec<_>>().join("; ")
+    });
+    steps.chain([describe_ending(trace)])
 }
 
-fn describe_step(trace: &Trace, step: &TraceStep) -> String {
-    let notes = step.notes.iter().map(|note| note.text.clone());
-    let writes = step.writes.iter().map(|it| format!("{} = {}", it.cell, it.value));
-    let headline = format!("{} {}", trace.actors[step.actor.index()], step.text);
-    [headline].into_iter().chain(notes).chain(writes).collect::<Vec<_>>().join("; ")
+fn describe_ending(trace: &Trace) -> String {
+    match &trace.ending {
+        Ending::Violation(violation) => format!("{} is broken", violation.property),
+        Ending::NoViolation => "the decisions end, and nothing is broken".to_owned(),
+        Ending::Diverged(reason) => reason.clone(),
+    }
 }

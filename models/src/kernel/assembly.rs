@@ -45,6 +45,9 @@ struct Gathered<J: Jvm> {
     asymmetric: BTreeSet<GroupId>,
 }
 
+/// The keys for which the case chose a replacement.
+pub(super) struct Replaced(pub Vec<&'static str>);
+
 /// The VM, for code that is declared before it is finished and runs only afterwards.
 struct Finished<J: Jvm>(Arc<OnceLock<Vm<J>>>);
 
@@ -111,6 +114,11 @@ impl<J: Jvm, Core> Assembly<'_, J, Core> {
     /// A case that chooses one passes only if some step [asks for it](Chosen::get).
     pub fn revision<R: Revision>(&mut self) -> Chosen<R> {
         self.revisions.chosen(self.model)
+    }
+
+    /// Whether the case chose a replacement of `S`, for a protocol that is off by default.
+    pub fn is_replaced<S: Slot + ?Sized>(&self) -> bool {
+        self.get::<Replaced>().0.contains(&S::KEY)
     }
 
     /// Whether `window` is open. That is settled once every module has reserved.

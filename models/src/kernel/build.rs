@@ -1,5 +1,6 @@
 //! A JVM as a runtime: from its modules' specs to a model.
 
+use super::assembly::Replaced;
 use super::window::Windows;
 use super::{Jvm, Op, Plan, Spec};
 use crate::runtime::{InputError, Property, Protocol, RevisionInfo, Revisions, Runtime};
@@ -59,6 +60,8 @@ impl<J: Jvm> Runtime for J {
         let modules: Vec<_> = of_modules.map(|&it| &self.modules().0[it - 1]).collect();
         let (workload, revisions) = (Arc::new(workload), specs.as_shipped(revisions));
         let mut plan = Plan::new(model, &workload, &revisions, windows, &services);
+        let replaced = picked.iter().filter_map(|&it| Some(specs.0[it].revises?.0));
+        plan.provide(Box::new(Replaced(replaced.collect())));
         J::reserve(&mut plan)?;
         modules.iter().try_for_each(|module| module.reserve(&mut plan))?;
         let core = J::core(&mut plan)?;

@@ -1,59 +1,74 @@
 //! One OpenJ9 VM, in which mutators, mounts, collections, code reclamation and class redefinition
 //! interleave. `docs/openj9.md` lists its operations, revisions and properties.
 //!
-//! Each module declares its own cells in a struct, and adds its part of the VM's behaviour to the
-//! one `Vm` that holds them all. A stretch of code without a poll is one step, and so is a
-//! stop-the-world pause, unless a concurrent collector could see inside it.
+//! [`core`] holds the VM's data structures, its [hooks](core::Hooks) and the calls that any module
+//! may make. Every other folder is one protocol, a [`Module`](crate::kernel::Module) that uses only
+//! what yours can.
 //!
-//! To try a reclamation walk of your own, implement [`ReclamationWalk`].
+//! | To replace | Implement | Under the key |
+//! |---|---|---|
+//! | the collector, or a barrier | [`GcPolicy`] | `collector` |
+//! | mounting and unmounting | [`Mounting`](crate::kernel::Mounting) | `mounting` |
+//! | the handshake between mounts and scans | [`MountHandshake`] | `scan_handshake` |
+//! | compilation | [`Compiler`] | `body_install` |
+//! | the walk before code is freed | [`ReclamationWalk`] | `reclamation` |
+//! | Metronome's form of it | [`IncrementalReclamation`] | `incremental_walk` |
+//! | how `MemberName`s are found | [`MemberNameIndex`] | `member_names` |
+//! | redefinition | [`Redefiner`] | `redefinition` |
+//! | class unloading | [`ClassUnloader`] | `class_unloading` |
+//! | the stack-walk map cache | [`MapCache`] | `map_cache` |
+//! | suspend-all | [`Suspender`] | `suspend_all` |
+//! | stack traces | [`StackTracer`] | `stack_trace` |
 
-mod access;
-mod classes;
-mod code_cache;
-mod compiler;
-mod continuations;
-mod gc;
-mod heap;
-mod inspection;
-mod interpreter;
-mod operations;
-mod properties;
-mod reclamation;
-mod refusals;
-mod roster;
-mod stacks;
-mod vm;
+pub mod ballast;
+pub mod compiler;
+pub mod core;
+pub mod frames;
+pub mod gc;
+pub mod handshake;
+pub mod inspection;
+pub mod map_cache;
+pub mod member_names;
+pub mod mounting;
+pub mod reclamation;
+pub mod redefinition;
+pub mod unloading;
 
-use std::sync::Arc;
-
-use vmrace_sim::ModelBuilder;
-
-pub use self::classes::{
-    ClassUnloading, DeadMemberNames, MapCaching, MemberNameFixUp, NestedCollection, OldCode,
-    Redefinition, RedefinitionLock,
-};
-pub use self::compiler::BodyInstall;
-pub use self::continuations::{ScanClaim, ScanHandshake};
+pub use self::compiler::{BodyInstall, Compiler};
+pub use self::core::{ContinuationId, CycleOutcome, GcPolicy, OpenJ9, VmThreadId, Walk};
 pub use self::gc::{Collector, MetronomePreMount};
-pub use self::inspection::{StackTrace, SuspendAll};
-pub use self::reclamation::{CycleOutcome, IncrementalWalk, Reclamation, ReclamationWalk, Walk};
-pub use self::roster::{ContinuationId, VmThreadId};
-use self::vm::Vm;
-use crate::runtime::{InputError, Property, Protocol, Revision, Revisions, Runtime};
-use crate::workload::{ThreadGroup, Usage};
+pub use self::handshake::{MountHandshake, ScanClaim, ScanHandshake};
+pub use self::inspection::{StackTrace, StackTracer, SuspendAll, Suspender};
+pub use self::map_cache::{MapCache, MapCaching};
+pub use self::member_names::{DeadMemberNames, MemberNameFixUp, MemberNameIndex};
+pub use self::reclamation::{
+    IncrementalReclamation, IncrementalWalk, Reclamation, ReclamationWalk,
+};
+pub use self::redefinition::{
+    NestedCollection, OldCode, Redefiner, Redefinition, RedefinitionLock,
+};
+pub use self::unloading::{ClassUnloader, ClassUnloading};
+use crate::kernel::{Jvm, Modules, Threads};
+use crate::runtime::Runtime;
 
-/// The runtime that `model = "openj9"` selects.
-#[derive(Clone, Default)]
-pub struct OpenJ9 {
-    added_walks: Vec<AddedWalk>,
-}
-
-/// A revision of `reclamation` that comes from another crate.
-#[derive(Clone)]
-struct AddedWalk {
-    name: &'static str,
-    description: &'static str,
-    walk: Arc<dyn ReclamationWalk>,
+impl Default for OpenJ9 {
+    /// Listeners run in this order. Dead `MemberName`s are revived before unloading looks at them.
+    fn default() -> Self {
+        Self::of(Modules::default())
+            .with(frames::Frames)
+            .with(Threads::default())
+            .with(mounting::Mounts)
+            .with(reclamation::CodeReclamation)
+            .with(gc::Collectors)
+            .with(handshake::Handshake)
+            .with(compiler::Jit)
+            .with(member_names::MemberNames)
+            .with(redefinition::Redefinitions)
+            .with(map_cache::StackMaps)
+            .with(unloading::ClassLoading)
+            .with(ballast::Ballast)
+            .with(inspection::Inspectors)
+    }
 }
 
 impl OpenJ9 {
@@ -63,76 +78,14 @@ impl OpenJ9 {
     /// If a revision has that name already.
     #[must_use]
     pub fn with_reclamation(
-        mut self,
+        self,
         name: &'static str,
         description: &'static str,
         walk: impl ReclamationWalk + 'static,
     ) -> Self {
-        let is_new = self.reclamation().revision(name).is_err();
-        assert!(is_new, "`reclamation` already has a revision `{name}`");
-        self.added_walks.push(AddedWalk { name, description, walk: Arc::new(walk) });
-        self
-    }
-
-    fn reclamation(&self) -> Protocol {
-        (self.added_walks.iter()).fold(Reclamation::protocol(), |protocol, added| {
-            protocol.with_revision(added.name, added.description)
-        })
-    }
-
-    fn chosen_walk(&self, revisions: &Revisions) -> Arc<dyn ReclamationWalk> {
-        let chosen = revisions.name(Reclamation::KEY);
-        match (self.added_walks.iter()).find(|added| Some(added.name) == chosen) {
-            Some(added) => Arc::clone(&added.walk),
-            None => Arc::new(revisions.get::<Reclamation>()),
-        }
-    }
-}
-
-impl Runtime for OpenJ9 {
-    fn name(&self) -> &str {
-        "openj9"
-    }
-
-    fn description(&self) -> &str {
-        "Eclipse OpenJ9: virtual threads, collectors, code reclamation and class redefinition."
-    }
-
-    fn protocols(&self) -> Vec<Protocol> {
-        let mut protocols = vec![self.reclamation()];
-        protocols.extend(classes::protocols());
-        protocols.extend([
-            Collector::protocol(),
-            ScanHandshake::protocol(),
-            ScanClaim::protocol(),
-            IncrementalWalk::protocol(),
-            MetronomePreMount::protocol(),
-            BodyInstall::protocol(),
-            SuspendAll::protocol(),
-            StackTrace::protocol(),
-        ]);
-        protocols
-    }
-
-    fn operations(&self) -> Vec<Usage> {
-        operations::language().usages()
-    }
-
-    fn properties(&self) -> Vec<Property> {
-        [properties::ALL, classes::PROPERTIES].concat()
-    }
-
-    fn build(
-        &self,
-        threads: &[ThreadGroup],
-        revisions: &Revisions,
-        model: &mut ModelBuilder,
-    ) -> Result<(), InputError> {
-        refusals::refuse_weak_memory(model.memory_model())?;
-        refusals::refuse_idle_revisions(revisions)?;
-        let workload = operations::language().compile(threads, model)?;
-        operations::refuse_unsupported(&workload, revisions)?;
-        Vm::new(workload, revisions, self.chosen_walk(revisions), model)?.start(model);
-        Ok(())
+        let extended = self.with(reclamation::AddedWalk::new(name, description, walk));
+        // Listing the protocols is what refuses a name that is taken.
+        extended.protocols();
+        extended
     }
 }

@@ -29,6 +29,16 @@ impl<R: Revision> Chosen<R> {
         self.revision
     }
 
+    /// Whether it is `revision`, at a point where only that one differs from today's. It is no use
+    /// of any other.
+    #[inline]
+    pub fn is(self, view: &View, revision: R) -> bool
+    where
+        R: PartialEq,
+    {
+        self.revision == revision && self.get(view) == revision
+    }
+
     /// The revision, between two steps.
     #[inline]
     pub fn follow(self, me: &Actor) -> R {

@@ -6,3 +6,4 @@ mod kernel;
 mod openj9;
 mod openj9_access;
 mod openj9_classes;
+mod openj9_modules;

@@ -8,7 +8,7 @@ use vmrace_models::openj9::{
 use vmrace_models::runtime::{InputError, Revision, Revisions, Runtime};
 use vmrace_models::workload::{Statement, ThreadGroup};
 use vmrace_sim::engine::{Findings, Report, Sampling, Search, Verdict, check, replay, simulate};
-use vmrace_sim::{MemoryModel, Model, ModelBuilder};
+use vmrace_sim::{Model, ModelBuilder, Role};
 
 fn try_build(
     vm: &OpenJ9,
@@ -249,41 +249,45 @@ fn nothing_need_be_reclaimed_on_a_branch_that_stops_collecting() {
     assert_eq!(report.verdict, Verdict::Verified);
 }
 
-#[test]
-fn a_property_with_nothing_to_check_is_not_declared() {
-    let threads = [ThreadGroup::platform(["resolve A.m as h", "gc global", "resume all"])];
-    let model = build(&threads, &Revisions::today().with(Collector::ConcurrentMark));
-    for idle in [
-        "collection-ends",
-        "dead-nodes-bounded",
-        "faint-body-reclaimed",
-        "lists-keep-nothing-alive",
-        "no-call-of-old-method",
-        "no-scan-of-running-stack",
-        "no-unloaded-class",
-        "suspends-all",
-        "traces-own-stack",
-    ] {
-        assert!(model.properties().iter().all(|declared| declared != idle), "{idle}");
-    }
+/// The properties that the checker had nothing to judge by.
+fn unjudged(threads: &[ThreadGroup], revisions: &Revisions) -> Vec<&'static str> {
+    let model = build(threads, revisions);
+    let findings = check(&model, &Search::default()).findings;
+    let names = OpenJ9::default().properties().into_iter().map(|it| it.name);
+    names.filter(|name| model.unjudged(name, &findings).is_some()).collect()
 }
 
 #[test]
-fn a_choice_that_would_have_no_effect_is_refused() {
-    assert_eq!(
-        refusal(
-            &parked_frame(),
-            &Revisions::today().with(Collector::StopTheWorld).with(ScanHandshake::None)
-        ),
-        "the `stop-the-world` collector does not use `scan_handshake`"
-    );
-    assert_eq!(
-        refusal(&parked_frame(), &Revisions::today().with(IncrementalWalk::Disabled)),
-        "the `gencon` collector does not use `incremental_walk`"
-    );
-    let mut model = ModelBuilder::with_memory(MemoryModel::Tso);
-    let built = OpenJ9::default().build(&parked_frame(), &Revisions::today(), &mut model);
-    assert_eq!(built.unwrap_err().message, "weak memory is not modelled in `openj9`");
+fn a_property_is_judged_only_where_it_could_fail() {
+    let all = OpenJ9::default().properties().len();
+    let idle =
+        |script: &[&str]| unjudged(&[ThreadGroup::platform(script.to_vec())], &Revisions::today());
+    assert_eq!(idle(&["call A.m"]).len(), all);
+    assert_eq!(idle(&["resolve A.m as h", "invoke h", "load B in app", "compile B.n"]).len(), all);
+    assert_eq!(idle(&["call A.m", "gc global", "suspend all", "sample"]).len(), all);
+    let judged = unjudged(&parked_frame(), &Revisions::today());
+    assert!(judged.len() == all - 1 && !judged.contains(&"no-freed-frame"), "{judged:?}");
+}
+
+#[test]
+fn a_revision_is_used_only_where_it_differs_from_todays() {
+    let is_used = |threads: &[ThreadGroup], key: &str, revisions: Revisions| {
+        let model = build(threads, &revisions).checking(|_| false);
+        let used = check(&model, &Search::default()).findings.used;
+        let role = Role::Revision(key.to_owned());
+        model.pieces().any(|(piece, it)| *it == role && used.contains(piece))
+    };
+    let (today, parked) = (Revisions::today, parked_frame());
+    let old_walk = today().with(Reclamation::ThreadsOnly);
+    assert!(is_used(&parked, "reclamation", old_walk.clone()));
+    assert!(!is_used(&parked, "reclamation", old_walk.with(Collector::Metronome)));
+    assert!(!is_used(&parked, "incremental_walk", today().with(IncrementalWalk::Disabled)));
+
+    let no_handshake = today().with(ScanHandshake::None);
+    let tenured = [parked[0].clone(), ThreadGroup::platform(["gc scavenge", "gc global"])];
+    assert!(is_used(&tenured, "scan_handshake", no_handshake.clone()));
+    assert!(!is_used(&parked, "scan_handshake", no_handshake.clone()), "no continuation is old");
+    assert!(!is_used(&tenured, "scan_handshake", no_handshake.with(Collector::StopTheWorld)));
 }
 
 #[test]
@@ -292,9 +296,5 @@ fn what_is_not_modelled_is_refused_rather_than_verified() {
     assert_eq!(
         refusal(&[ThreadGroup::platform(["fill heap"])], &metronome),
         "backout is not modelled under `metronome`"
-    );
-    assert_eq!(
-        refusal(&parked_frame(), &metronome.with(Reclamation::ThreadsOnly)),
-        "Metronome does not use the `reclamation` walk"
     );
 }

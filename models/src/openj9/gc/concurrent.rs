@@ -1,138 +1,161 @@
 //! The concurrent scavenger and the concurrent marker: a first pause, tracing while mutators run,
 //! and a final pause that may come at any time and finishes what is left.
 
-use vmrace_sim::{Actor, Cell, Flow, IdSet, Tx, View, note, say};
+use super::phases::{
+    scan_continuations, scan_roots, start_list_processing, unreached_continuations,
+};
+use super::standard::Standard;
+use crate::kernel::{Running, Vm};
+use crate::openj9::core::{
+    ContinuationId, Cycle, CycleKind, Heap, Life, OpenJ9, ScanBit, Scanner, Space, Tracer,
+};
+use crate::openj9::handshake::scan_concurrently;
+use vmrace_sim::{Actor, Cell, Flow, IdSet, StepResult, Tx, View, note, say};
 
-use super::Tracer;
-use super::scan::Scanner;
-use crate::openj9::Collector;
-use crate::openj9::continuations::{Life, ScanBit};
-use crate::openj9::heap::Space;
-use crate::openj9::roster::{ContinuationId, Mutator};
-use crate::openj9::vm::Vm;
-
-impl Vm {
+impl Standard {
     /// The roots are scanned only in the first pause. From then on, the barriers must keep every
     /// running stack free of references to the evacuated space.
-    pub(super) async fn scavenge_concurrently(&self, me: &mut Actor, mutator: Mutator) {
-        let first_pause = self.pause(me, mutator, "starts a concurrent scavenge", |tx| {
-            self.gc.wait_for_scavenge(tx)?;
-            Ok(self.start_scavenge(tx))
-        });
-        let lists_had_entries = first_pause.await;
-        self.trace_concurrently(me, mutator, ScanBit::Local).await;
-        self.pause(me, mutator, "ends the concurrent scavenge", |tx| {
-            let tracer = self.concurrent_tracer(tx, ScanBit::Local);
-            self.continuations.lists.flush_buffers(tx);
-            self.finish_work(tx, tracer, self.gc.to_scavenge);
-            tx.set(self.gc.evacuating, None);
-            self.end_cycle(tx, tracer, lists_had_entries, false);
-            Ok(())
+    pub async fn scavenge_concurrently(&self, me: &mut Actor, on: Running<'_, OpenJ9>) {
+        let (vm, label) = (on.vm, "starts a concurrent scavenge");
+        let lists_had_entries =
+            on.stop_the_world(me, label, |tx| self.start_scavenge(tx, vm)).await;
+        self.trace_concurrently(me, on, ScanBit::Local).await;
+        self.pause(me, on, "ends the concurrent scavenge", |tx| {
+            let tracer = tracer_for(tx, vm, ScanBit::Local);
+            vm.continuations.lists.flush_buffers(tx);
+            finish_work(tx, vm, tracer, self.to_scavenge)?;
+            tx.set(vm.heap.evacuating, None);
+            Ok(Some(Cycle::new(tracer, CycleKind::Concurrent, lists_had_entries)))
         })
         .await;
     }
 
-    fn start_scavenge(&self, tx: &mut Tx) -> bool {
-        let evacuate = tx.get(self.heap.allocate_in);
+    fn start_scavenge(&self, tx: &mut Tx, vm: &Vm<OpenJ9>) -> StepResult<bool> {
+        vm.heap.wait_for_scavenge(tx)?;
+        let evacuate = tx.get(vm.heap.allocate_in);
         let survivor = match evacuate {
             Space::NurseryA => Space::NurseryB,
             _ => Space::NurseryA,
         };
-        tx.set(self.heap.allocate_in, survivor);
-        tx.set(self.gc.evacuating, Some(evacuate));
+        tx.set(vm.heap.allocate_in, survivor);
+        tx.set(vm.heap.evacuating, Some(evacuate));
         let tracer = Tracer::Scavenge(evacuate);
-        let lists_had_entries = self.start_list_processing(tx, tracer);
+        let lists_had_entries = start_list_processing(tx, vm, tracer);
         if !lists_had_entries {
             note!(tx, "finds every continuation list empty");
         }
         let (young, remembered) =
-            (self.unreached_continuations(tx, tracer), self.remembered_continuations(tx));
-        let work = young.iter().chain(remembered.iter()).collect();
-        tx.set(self.gc.to_scavenge, work);
-        self.scan_roots(tx, tracer);
-        self.reclaim_after_first_pause(tx);
-        lists_had_entries
+            (unreached_continuations(tx, vm, tracer), self.remembered_continuations(tx));
+        tx.set(self.to_scavenge, young.iter().chain(remembered.iter()).collect());
+        scan_roots(tx, vm, tracer)?;
+        vm.hooks.scavenge_started.fire(tx, vm, ())?;
+        Ok(lists_had_entries)
     }
 
-    /// Incremental update: the final pause scans the roots, the remembered set and the dirty cards
-    /// again, but no continuation that is marked and clean.
-    pub(super) async fn mark_concurrently(&self, me: &mut Actor, mutator: Mutator) {
-        let start = self.pause(me, mutator, "stops the world for a global collection", |tx| {
-            self.gc.wait_for_global_cycle(tx)?;
-            if self.gc.collector == Collector::Gencon && !tx.maybe() {
-                return self.collect_globally(tx).map(|()| false);
+    pub fn start_marking(&self, tx: &mut Tx, vm: &Vm<OpenJ9>) -> StepResult {
+        say!(tx, "starts concurrent marking");
+        tx.set(vm.heap.is_cycle_on, true);
+        tx.set(self.to_mark, unreached_continuations(tx, vm, Tracer::MarkOld));
+        scan_roots(tx, vm, Tracer::MarkOld)
+    }
+
+    /// What follows [`Self::start_marking`].
+    pub async fn mark_concurrently(&self, me: &mut Actor, on: Running<'_, OpenJ9>) {
+        self.trace_concurrently(me, on, ScanBit::Global).await;
+        self.pause(me, on, "ends concurrent marking", |tx| {
+            on.vm.heap.wait_for_scavenge(tx)?;
+            if !tx.get(on.vm.heap.is_cycle_on) {
+                say!(tx, "finds that another thread has ended its cycle");
+                return Ok(None);
             }
-            say!(tx, "starts concurrent marking");
-            tx.set(self.gc.is_cycle_on, true);
-            let work = self.unreached_continuations(tx, Tracer::MarkOld);
-            tx.set(self.gc.to_mark, work);
-            self.scan_roots(tx, Tracer::MarkOld);
-            Ok(true)
-        });
-        if !start.await {
-            return;
-        }
-        self.trace_concurrently(me, mutator, ScanBit::Global).await;
-        self.pause(me, mutator, "ends concurrent marking", |tx| {
-            self.gc.wait_for_scavenge(tx)?;
-            match tx.get(self.gc.is_cycle_on) {
-                true => self.end_concurrent_marking(tx),
-                false => say!(tx, "finds that another thread has ended its cycle"),
-            }
-            Ok(())
+            self.finish_marking(tx, on.vm).map(Some)
         })
         .await;
     }
 
-    pub(super) fn end_concurrent_marking(&self, tx: &mut Tx) {
-        tx.set(self.gc.is_cycle_on, false);
-        self.finish_work(tx, Tracer::Mark, self.gc.to_mark);
-        self.scan_continuations(tx, Tracer::Mark, &self.remembered_continuations(tx));
-        self.complete_marking(tx, false);
+    /// Incremental update: the final pause scans the roots, the remembered set and the dirty cards
+    /// again, but no continuation that is marked and clean.
+    pub fn finish_marking(&self, tx: &mut Tx, vm: &Vm<OpenJ9>) -> StepResult<Cycle> {
+        tx.set(vm.heap.is_cycle_on, false);
+        finish_work(tx, vm, Tracer::Mark, self.to_mark)?;
+        scan_continuations(tx, vm, Tracer::Mark, &self.remembered_continuations(tx))?;
+        self.mark_the_rest(tx, vm, CycleKind::Concurrent)
     }
 
     /// A collector's threads hold VM access while they work, so no pause interrupts a scan.
-    async fn trace_concurrently(&self, me: &mut Actor, mutator: Mutator, bit: ScanBit) {
+    async fn trace_concurrently(&self, me: &mut Actor, on: Running<'_, OpenJ9>, bit: ScanBit) {
         let work = match bit {
-            ScanBit::Local => self.gc.to_scavenge,
-            ScanBit::Global => self.gc.to_mark,
+            ScanBit::Local => self.to_scavenge,
+            ScanBit::Global => self.to_mark,
         };
         me.repeat((), async |me, ()| {
-            let take = self.step(me, mutator, "takes work", |tx| {
-                if tx.peek(work).is_empty() || tx.maybe() {
-                    say!(tx, "leaves any remaining work to the final pause");
-                    return Ok(None);
-                }
-                // Taking it out first is also what cleans its card before the scan.
-                let continuation = tx.choose_member(work, "work")?;
-                say!(tx, "reaches {continuation}'s Continuation, as mutators run");
-                tx.remove(work, continuation);
-                self.access.hold(tx);
-                self.trace_continuation_object(tx, self.concurrent_tracer(tx, bit), continuation);
-                Ok(Some(continuation))
-            });
-            let Some(continuation) = take.fair().await else {
+            // It is fair, so that mutators which dirty cards for ever do not put off the final pause.
+            let take = me.atomic("takes work", |tx| take_work(tx, on, bit, work)).fair();
+            let Some(continuation) = take.await else {
                 return Flow::Break(());
             };
-            (self.scan_concurrently(me, Scanner::Collector(bit), continuation)).await;
-            self.access.release(me).await;
+            self.scan(me, on.vm, Scanner::Collector(bit), continuation).await;
+            on.release_access(me).await;
             Flow::Continue(())
         })
         .await;
     }
 
-    pub(super) fn concurrent_tracer(&self, view: &View, bit: ScanBit) -> Tracer {
-        match (bit, view.get(self.gc.evacuating)) {
-            (ScanBit::Local, Some(evacuate)) => Tracer::Scavenge(evacuate),
-            _ => Tracer::MarkOld,
-        }
+    pub async fn scan(
+        &self,
+        me: &mut Actor,
+        vm: &Vm<OpenJ9>,
+        scanner: Scanner,
+        continuation: ContinuationId,
+    ) {
+        scan_concurrently(me, vm, scanner, continuation, |tx, stack| {
+            tx.reach(match scanner {
+                Scanner::Collector(_) => self.scanned_concurrently,
+                Scanner::Mounter => self.scanned_before_mount,
+            });
+            vm.scan_stack(tx, tracer_for(tx, vm, scanner.bit()), stack)
+        })
+        .await;
     }
+}
 
-    fn finish_work(&self, tx: &mut Tx, tracer: Tracer, work: Cell<IdSet<ContinuationId>>) {
-        for continuation in tx.replace(work, IdSet::new()).iter() {
-            if self.continuations.state(tx, continuation).life != Life::Finished {
-                self.scan_continuation(tx, tracer, continuation);
-            }
+fn take_work(
+    tx: &mut Tx,
+    on: Running<'_, OpenJ9>,
+    bit: ScanBit,
+    work: Cell<IdSet<ContinuationId>>,
+) -> StepResult<Option<ContinuationId>> {
+    on.poll(tx)?;
+    if tx.peek(work).is_empty() || tx.maybe() {
+        say!(tx, "leaves any remaining work to the final pause");
+        return Ok(None);
+    }
+    // Taking it out first is also what cleans its card before the scan.
+    let continuation = tx.choose_member(work, "work")?;
+    say!(tx, "reaches {continuation}'s Continuation, as mutators run");
+    tx.remove(work, continuation);
+    on.vm.access.hold(tx);
+    on.vm.heap.trace_object(tx, tracer_for(tx, on.vm, bit), Heap::object_of(continuation));
+    Ok(Some(continuation))
+}
+
+fn tracer_for(view: &View, vm: &Vm<OpenJ9>, bit: ScanBit) -> Tracer {
+    match (bit, view.get(vm.heap.evacuating)) {
+        (ScanBit::Local, Some(evacuate)) => Tracer::Scavenge(evacuate),
+        _ => Tracer::MarkOld,
+    }
+}
+
+fn finish_work(
+    tx: &mut Tx,
+    vm: &Vm<OpenJ9>,
+    tracer: Tracer,
+    work: Cell<IdSet<ContinuationId>>,
+) -> StepResult {
+    for continuation in tx.replace(work, IdSet::new()).iter() {
+        if vm.continuations.state(tx, continuation).life != Life::Finished {
+            vm.scan_continuation(tx, tracer, continuation)?;
         }
     }
+    Ok(())
 }

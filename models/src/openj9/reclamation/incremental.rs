@@ -1,35 +1,15 @@
-//! Metronome's reclamation walk, which may let mutators run after each stack.
+//! Metronome's walk as upstream has it now.
 //!
 //! Upstream's argument is that a faint body gains no new frames, so one walk of each stack is
 //! enough, whenever it happens. A flag on each stack says that it has had its walk.
 
-use vmrace_sim::{Actor, Cell, Flow, StepResult, Tx, Value, note, say, value};
+use super::IncrementalReclamation;
+use crate::kernel::{Running, Vm, slot};
+use crate::openj9::core::{ContinuationId, OpenJ9, StackId, VmThreadId, Walk};
+use vmrace_sim::{Actor, Flow, StepResult, Tx, Value, Witness, note, say, value};
 
-use super::revisions::walk_collector_lists;
-use super::{CycleOutcome, Walk};
-use crate::openj9::roster::{ContinuationId, Mutator, StackId, VmThreadId};
-use crate::openj9::vm::Vm;
-use crate::protocol;
-
-protocol! {
-    /// How Metronome walks stacks before it frees faint code.
-    pub enum IncrementalWalk for "incremental_walk", today CollectorLists {
-        /// The threads, then `liveVirtualThreadList` (8730014406).
-        LiveList = "pr-16374",
-        /// The threads, then the collector's lists. The note that a yield happened is never
-        /// cleared (8208c13d04, 7873bf827c).
-        CollectorLists = "pr-16855",
-        /// That note is cleared before each pass over the lists.
-        ResetYield = "proposed-reset-yield",
-        /// After any yield the walk starts again with the threads.
-        RevisitThreads = "proposed-revisit-threads",
-        /// Also, the buffers are flushed before the flags are cleared.
-        FlushBeforeReset = "proposed-flush-before-reset",
-        /// `-Xjit:disableIncrementalCCR`: only the cycle-end part of `reclamation` runs.
-        Disabled = "disabled",
-        /// With that option, the cycle-end part is preceded by a walk of the lists.
-        DisabledWalksLists = "proposed-disabled-walks-lists",
-    }
+pub struct Incremental {
+    pub yielded: Witness,
 }
 
 /// How a pass over some stacks stands after a step.
@@ -41,62 +21,35 @@ enum Pass {
     Complete,
 }
 
-impl Vm {
-    /// `jitReleaseCodeStackWalk` under Metronome. It begins with the world stopped.
-    pub async fn reclaim_incrementally(&self, me: &mut Actor, gc: Mutator) {
-        let start =
-            self.quantum(me, gc, "reaches the cycle-end event", |walk| Ok(self.start_walk(walk)));
-        if !start.await {
+fn chosen(vm: &Vm<OpenJ9>) -> &dyn IncrementalReclamation {
+    vm.get::<dyn IncrementalReclamation>()
+}
+
+#[slot]
+impl IncrementalReclamation for Incremental {
+    async fn reclaim(&self, me: &mut Actor, gc: Running<'_, OpenJ9>) {
+        let it = chosen(gc.vm);
+        if !quantum(me, gc, "reaches the cycle-end event", |walk| Ok(it.start(walk))).await {
             return;
         }
-        self.walk_all_stacks(me, gc).await;
-        me.call(async |me| {
-            self.quantum(me, gc, "reclaims code", |walk| {
-                let faint_before = walk.tx.peek(self.code.faint).len();
-                walk.reclaim();
-                if walk.tx.peek(self.code.faint).len() < faint_before {
-                    self.offer_to_yield(walk.tx);
-                }
-                Ok(())
-            })
-            .await;
-        })
-        .await;
-        self.quantum(me, gc, "clears the flags of the stacks", |walk| {
-            self.clear_flags(walk);
+        it.walk_all_stacks(me, gc).await;
+        me.call(async |me| quantum(me, gc, "reclaims code", |walk| self.free(walk)).await).await;
+        quantum(me, gc, "clears the flags of the stacks", |walk| {
+            it.clear_flags(walk);
             Ok(())
         })
         .await;
     }
 
-    /// Answers whether an incremental walk is to follow.
-    fn start_walk(&self, walk: &mut Walk) -> bool {
-        match self.reclaimer.incremental {
-            _ if !self.code.has_faint_bodies(walk.tx) => return false,
-            IncrementalWalk::Disabled => {}
-            IncrementalWalk::DisabledWalksLists => walk_collector_lists(walk),
-            _ => return true,
-        }
-        self.reclaim_at_cycle_end(walk.tx, CycleOutcome::Completed);
-        false
+    fn start(&self, walk: &mut Walk) -> bool {
+        walk.vm.code.has_faint_bodies(walk.tx)
     }
 
-    async fn walk_all_stacks(&self, me: &mut Actor, gc: Mutator) {
-        let revision = self.reclaimer.incremental;
-        let walk_threads = async |me: &mut Actor| {
-            me.repeat((), async |me, ()| match self.pass(me, gc, Self::walk_a_thread).await {
-                Pass::Complete => Flow::Break(()),
-                _ => Flow::Continue(()),
-            })
-            .await;
-        };
-        walk_threads(me).await;
-        me.repeat(false, async |me, yielded_before| {
-            let yielded = self.pass(me, gc, Self::walk_a_continuation).await == Pass::Yielded;
-            if yielded && revision >= IncrementalWalk::RevisitThreads {
-                walk_threads(me).await;
-            }
-            match yielded || yielded_before && revision == IncrementalWalk::CollectorLists {
+    async fn walk_all_stacks(&self, me: &mut Actor, gc: Running<'_, OpenJ9>) {
+        chosen(gc.vm).walk_threads(me, gc).await;
+        // Nothing ever clears the note that a yield has happened.
+        me.repeat(false, async |me, has_yielded| {
+            match chosen(gc.vm).pass_over_continuations(me, gc).await || has_yielded {
                 true => Flow::Continue(true),
                 false => Flow::Break(()),
             }
@@ -104,15 +57,48 @@ impl Vm {
         .await;
     }
 
+    async fn walk_threads(&self, me: &mut Actor, gc: Running<'_, OpenJ9>) {
+        me.repeat((), async |me, ()| match self.pass(me, gc, Self::walk_a_thread).await {
+            Pass::Complete => Flow::Break(()),
+            _ => Flow::Continue(()),
+        })
+        .await;
+    }
+
+    async fn pass_over_continuations(&self, me: &mut Actor, gc: Running<'_, OpenJ9>) -> bool {
+        self.pass(me, gc, Self::walk_a_continuation).await == Pass::Yielded
+    }
+
+    fn continuations(&self, walk: &mut Walk) -> Vec<ContinuationId> {
+        walk.listed_continuations()
+    }
+
+    fn clear_flags(&self, walk: &mut Walk) {
+        let vm = walk.vm;
+        for thread in walk.threads() {
+            let stack = walk.tx.get(vm.stacks.running.at(thread));
+            walk.tx.set(vm.stacks.is_walked.at(stack), false);
+        }
+        for continuation in chosen(vm).continuations(walk) {
+            forget_flag(walk.tx, vm, continuation);
+        }
+    }
+
+    fn needs_live_list(&self) -> bool {
+        false
+    }
+}
+
+impl Incremental {
     /// Walks one stack after another until none is left or the collector really yields.
     async fn pass(
         &self,
         me: &mut Actor,
-        gc: Mutator,
+        gc: Running<'_, OpenJ9>,
         walk_one: fn(&Self, &mut Walk) -> StepResult<Pass>,
     ) -> Pass {
         me.repeat((), async |me, ()| {
-            match (self.quantum(me, gc, "walks a stack", |walk| walk_one(self, walk))).await {
+            match quantum(me, gc, "walks a stack", |walk| walk_one(self, walk)).await {
                 Pass::GoesOn => Flow::Continue(()),
                 end => Flow::Break(end),
             }
@@ -122,30 +108,27 @@ impl Vm {
 
     fn walk_a_thread(&self, walk: &mut Walk) -> StepResult<Pass> {
         let mut threads = walk.threads();
-        threads.retain(|&thread| {
-            (self.stacks_of(walk, thread)).any(|stack| !walk.tx.get(self.flag(stack)))
-        });
+        threads.retain(|&thread| stacks_of(walk, thread).any(|stack| !is_flagged(walk, stack)));
         if threads.is_empty() {
             say!(walk.tx, "finds the stacks of all threads flagged");
             return Ok(Pass::Complete);
         }
         let thread = walk.tx.choose(&threads)?;
         say!(walk.tx, "walks and flags the stacks that {thread} has");
-        if self.set_flag(walk.tx, walk.tx.get(self.stacks.running.at(thread))) {
+        if set_flag(walk, walk.tx.get(walk.vm.stacks.running.at(thread))) {
             walk.walk_thread(thread);
         }
         if let Some(mounted) = walk.current_continuation(thread) {
-            self.walk_unless_flagged(walk, mounted);
+            walk_unless_flagged(walk, mounted);
         }
-        Ok(self.offer_to_yield(walk.tx))
+        Ok(self.offer_to_yield(walk))
     }
 
     fn walk_a_continuation(&self, walk: &mut Walk) -> StepResult<Pass> {
         walk.flush_buffers();
-        let mut continuations = self.enumerate(walk);
+        let mut continuations = chosen(walk.vm).continuations(walk);
         continuations.retain(|&it| {
-            (self.continuations.saved_stack(walk.tx, it))
-                .is_some_and(|stack| !walk.tx.get(self.flag(stack)))
+            (walk.vm.continuations.saved_stack(walk.tx, it)).is_some_and(|it| !is_flagged(walk, it))
         });
         if continuations.is_empty() {
             say!(walk.tx, "finds the stacks in all continuations flagged");
@@ -153,87 +136,74 @@ impl Vm {
         }
         let continuation = walk.tx.choose(&continuations)?;
         say!(walk.tx, "walks and flags the stack in {continuation}");
-        self.walk_unless_flagged(walk, continuation);
-        Ok(self.offer_to_yield(walk.tx))
+        walk_unless_flagged(walk, continuation);
+        Ok(self.offer_to_yield(walk))
     }
 
-    fn walk_unless_flagged(&self, walk: &mut Walk, continuation: ContinuationId) {
-        if let Some(stack) = self.continuations.saved_stack(walk.tx, continuation)
-            && self.set_flag(walk.tx, stack)
-        {
-            walk.walk_continuation(continuation);
+    fn free(&self, walk: &mut Walk) -> StepResult {
+        let faint_before = walk.tx.peek(walk.vm.code.faint).len();
+        walk.reclaim();
+        if walk.tx.peek(walk.vm.code.faint).len() < faint_before {
+            self.offer_to_yield(walk);
         }
-    }
-
-    /// The flags that can be reached through a thread or a list.
-    fn clear_flags(&self, walk: &mut Walk) {
-        if self.reclaimer.incremental == IncrementalWalk::FlushBeforeReset {
-            walk.flush_buffers();
-        }
-        for thread in walk.threads() {
-            let stack = walk.tx.get(self.stacks.running.at(thread));
-            walk.tx.set(self.flag(stack), false);
-        }
-        for continuation in self.enumerate(walk) {
-            self.forget_walk_flag(walk.tx, continuation);
-        }
-    }
-
-    /// Clears the flag of the stack in `continuation`.
-    pub fn forget_walk_flag(&self, tx: &mut Tx, continuation: ContinuationId) {
-        if let Some(stack) = self.continuations.saved_stack(tx, continuation)
-            && tx.get(self.flag(stack))
-        {
-            tx.set(self.flag(stack), false);
-        }
-    }
-
-    fn enumerate(&self, walk: &mut Walk) -> Vec<ContinuationId> {
-        match self.reclaimer.incremental {
-            IncrementalWalk::LiveList => walk.live_virtual_threads(),
-            _ => walk.listed_continuations(),
-        }
-    }
-
-    fn stacks_of(&self, walk: &Walk, thread: VmThreadId) -> impl Iterator<Item = StackId> + use<> {
-        let running = walk.tx.get(self.stacks.running.at(thread));
-        let saved = (walk.current_continuation(thread))
-            .and_then(|mounted| self.continuations.saved_stack(walk.tx, mounted));
-        saved.into_iter().chain([running])
-    }
-
-    fn flag(&self, stack: StackId) -> Cell<bool> {
-        self.reclaimer.is_walked.at(stack)
-    }
-
-    /// Answers whether it was clear.
-    fn set_flag(&self, tx: &mut Tx, stack: StackId) -> bool {
-        !tx.replace(self.flag(stack), true)
+        Ok(())
     }
 
     /// `condYield`: the collector's time slice may be used up.
-    fn offer_to_yield(&self, tx: &mut Tx) -> Pass {
-        if !tx.maybe() {
+    fn offer_to_yield(&self, walk: &mut Walk) -> Pass {
+        if !walk.tx.maybe() {
             return Pass::GoesOn;
         }
-        note!(tx, "yields to the mutators");
-        tx.reach(self.reclaimer.walk_yielded);
-        self.access.resume_world(tx);
+        note!(walk.tx, "yields to the mutators");
+        walk.tx.reach(self.yielded);
+        walk.vm.access.resume_world(walk.tx);
         Pass::Yielded
     }
+}
 
-    /// A step with the world stopped, after which it stays so unless the step yields.
-    #[track_caller]
-    fn quantum<R: Value>(
-        &self,
-        me: &mut Actor,
-        gc: Mutator,
-        label: &'static str,
-        body: impl Fn(&mut Walk) -> StepResult<R> + Sync,
-    ) -> impl Future<Output = R> {
-        self.pause(me, gc, label, move |tx| {
-            self.access.keep_world_stopped(tx);
-            body(&mut Walk { vm: self, tx })
-        })
+/// Clears the flag of the stack in `continuation`.
+pub fn forget_flag(tx: &mut Tx, vm: &Vm<OpenJ9>, continuation: ContinuationId) {
+    if let Some(stack) = vm.continuations.saved_stack(tx, continuation)
+        && tx.get(vm.stacks.is_walked.at(stack))
+    {
+        tx.set(vm.stacks.is_walked.at(stack), false);
     }
+}
+
+fn walk_unless_flagged(walk: &mut Walk, continuation: ContinuationId) {
+    if let Some(stack) = walk.vm.continuations.saved_stack(walk.tx, continuation)
+        && set_flag(walk, stack)
+    {
+        walk.walk_continuation(continuation);
+    }
+}
+
+fn stacks_of(walk: &Walk, thread: VmThreadId) -> impl Iterator<Item = StackId> + use<> {
+    let running = walk.tx.get(walk.vm.stacks.running.at(thread));
+    let saved = (walk.current_continuation(thread))
+        .and_then(|mounted| walk.vm.continuations.saved_stack(walk.tx, mounted));
+    saved.into_iter().chain([running])
+}
+
+fn is_flagged(walk: &Walk, stack: StackId) -> bool {
+    walk.tx.get(walk.vm.stacks.is_walked.at(stack))
+}
+
+/// Answers whether it was clear.
+fn set_flag(walk: &mut Walk, stack: StackId) -> bool {
+    !walk.tx.replace(walk.vm.stacks.is_walked.at(stack), true)
+}
+
+/// A step with the world stopped, after which it stays so unless the step yields.
+#[track_caller]
+fn quantum<R: Value>(
+    me: &mut Actor,
+    gc: Running<'_, OpenJ9>,
+    label: &'static str,
+    body: impl Fn(&mut Walk) -> StepResult<R> + Sync,
+) -> impl Future<Output = R> {
+    gc.stop_the_world(me, label, move |tx| {
+        gc.vm.access.keep_world_stopped(tx);
+        Walk::run(tx, gc.vm, &body)?
+    })
 }

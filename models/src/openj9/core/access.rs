@@ -1,0 +1,126 @@
+//! VM access as a lock that mutators share and a pause takes alone.
+//!
+//! A step is atomic, so one that begins and ends at a poll need not record its access, and a pause
+//! of one step need not record that the world is stopped. The cells here are for longer stretches.
+//! The `openj9-access` model checks that the real protocol gives these guarantees.
+
+use super::OpenJ9;
+use crate::kernel::{Plan, Window};
+use std::collections::BTreeSet;
+use vmrace_sim::{Actor, ActorId, Cell, StepResult, Tx, View};
+
+/// Who is between two polls, and who has stopped the world.
+#[derive(Clone, Copy)]
+pub struct VmAccess {
+    holders: Cell<BTreeSet<ActorId>>,
+    exclusive: Cell<Option<ActorId>>,
+    /// Those that wait for the holders, and halt newcomers meanwhile. Only a holder that waits for
+    /// a newcomer can tell, and no shipped one does, so it is kept if [`Window::PAUSE`] is open.
+    requesters: Option<Cell<BTreeSet<ActorId>>>,
+}
+
+impl VmAccess {
+    pub(super) fn new(plan: &mut Plan<OpenJ9>) -> Self {
+        let halts = plan.is_open(Window::PAUSE);
+        Self {
+            holders: plan.model.cell("holders of VM access", BTreeSet::new()),
+            exclusive: plan.model.cell("exclusive VM access", None),
+            requesters: halts.then(|| plan.model.cell("exclusive requests", BTreeSet::new())),
+        }
+    }
+
+    /// Whether a pause of several steps is under way.
+    pub fn is_world_stopped(self, view: &View) -> bool {
+        view.get(self.exclusive).is_some()
+    }
+
+    /// Whether `actor` keeps the world stopped.
+    pub fn is_exclusive_to(self, view: &View, actor: ActorId) -> bool {
+        view.get(self.exclusive) == Some(actor)
+    }
+
+    /// Whether `actor` keeps pauses out.
+    pub fn is_held_by(self, view: &View, actor: ActorId) -> bool {
+        view.peek(self.holders).contains(&actor)
+    }
+
+    /// Waits while another thread has stopped the world, or is waiting to.
+    pub fn poll(self, tx: &mut Tx) -> StepResult {
+        self.wait_for_pause(tx)?;
+        let Some(requesters) = self.requesters else {
+            return Ok(());
+        };
+        let requester = tx.peek(requesters).iter().copied().find(|&it| it != tx.actor());
+        let is_halted =
+            |_: &ActorId| !tx.peek(self.holders).is_empty() && !self.is_held_by(tx, tx.actor());
+        tx.require_free(requester.filter(is_halted), "a requester of exclusive access to have it")
+    }
+
+    /// Waits while another thread has stopped the world.
+    pub fn wait_for_pause(self, tx: &mut Tx) -> StepResult {
+        let other = tx.get(self.exclusive).filter(|&it| it != tx.actor());
+        tx.require_free(other, "the pause to end")
+    }
+
+    /// Keeps pauses out until [`Self::let_go`]. The caller has polled in this step.
+    pub fn hold(self, tx: &mut Tx) {
+        let me = tx.actor();
+        tx.modify(self.holders, |holders| holders.insert(me));
+    }
+
+    /// Lets pauses in again. Answers whether the caller was keeping them out.
+    pub fn let_go(self, tx: &mut Tx) -> bool {
+        let me = tx.actor();
+        tx.modify(self.holders, |holders| holders.remove(&me))
+    }
+
+    /// [`Self::let_go`] as a step.
+    #[track_caller]
+    pub fn release(self, me: &mut Actor) -> impl Future<Output = ()> {
+        me.atomic("releases VM access", move |tx| {
+            self.let_go(tx);
+            Ok(())
+        })
+    }
+
+    /// Waits until `target` is at a poll, as `haltThreadForInspection` does.
+    pub fn halt(self, tx: &mut Tx, target: ActorId) -> StepResult {
+        let running = tx.peek(self.holders).get(&target).copied();
+        tx.require_free(running, "the thread to reach a poll")
+    }
+
+    /// Waits until every other thread is at a poll.
+    pub fn wait_for_others_to_release(self, tx: &mut Tx) -> StepResult {
+        tx.require_free(self.other_holder(tx), "all threads to release VM access")
+    }
+
+    /// Keeps the world stopped after the pause step that calls this, until [`Self::resume_world`].
+    pub fn keep_world_stopped(self, tx: &mut Tx) {
+        tx.set(self.exclusive, Some(tx.actor()));
+    }
+
+    /// Ends a pause of several steps.
+    pub fn resume_world(self, tx: &mut Tx) {
+        tx.set(self.exclusive, None);
+    }
+
+    /// Whether a request for a pause changes something before it is granted.
+    pub(super) fn must_queue(self, tx: &Tx) -> bool {
+        self.other_holder(tx).is_some()
+            && (self.requesters.is_some() || self.is_held_by(tx, tx.actor()))
+    }
+
+    pub(super) fn set_requesting(self, tx: &mut Tx, is_requesting: bool) {
+        let me = tx.actor();
+        if let Some(requesters) = self.requesters {
+            tx.modify(
+                requesters,
+                |all| if is_requesting { all.insert(me) } else { all.remove(&me) },
+            );
+        }
+    }
+
+    fn other_holder(self, tx: &Tx) -> Option<ActorId> {
+        tx.peek(self.holders).iter().copied().find(|&it| it != tx.actor())
+    }
+}

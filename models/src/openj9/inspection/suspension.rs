@@ -1,0 +1,60 @@
+//! Suspending and resuming every virtual thread.
+
+use super::{SuspendAll, Suspender, is_alive};
+use crate::kernel::{Assembly, Vm, slot};
+use crate::openj9::core::{ContinuationId, OpenJ9};
+use crate::runtime::Chosen;
+use vmrace_sim::{Cells, StepResult, Tx, View, Witness};
+
+pub struct Suspension {
+    revision: Chosen<SuspendAll>,
+    is_suspended: Cells<ContinuationId, bool>,
+    thread_suspended: Witness,
+}
+
+impl Suspension {
+    pub fn new(vm: &mut Assembly<OpenJ9>) -> Self {
+        Self {
+            revision: vm.revision(),
+            is_suspended: vm.model.cells("suspended", |_| false),
+            thread_suspended: vm.model.witness("thread-suspended"),
+        }
+    }
+}
+
+#[slot]
+impl Suspender for Suspension {
+    fn virtual_threads(&self, tx: &mut Tx, vm: &Vm<OpenJ9>) -> StepResult<Vec<ContinuationId>> {
+        let revision = self.revision.get(tx);
+        if revision == SuspendAll::AfterScavenge {
+            vm.heap.wait_for_scavenge(tx)?;
+        }
+        if revision != SuspendAll::Unflushed {
+            vm.continuations.lists.flush_buffers(tx);
+        }
+        let mut listed = vm.continuations.lists.listed(tx);
+        listed.retain(|&continuation| vm.roster.has_virtual_thread(continuation));
+        Ok(listed)
+    }
+
+    fn suspend_all(&self, tx: &mut Tx, vm: &Vm<OpenJ9>) -> StepResult {
+        for thread in vm.get::<dyn Suspender>().virtual_threads(tx, vm)? {
+            if is_alive(tx, vm, thread) {
+                tx.set(self.is_suspended.at(thread), true);
+                tx.reach(self.thread_suspended);
+            }
+        }
+        Ok(())
+    }
+
+    fn resume_all(&self, tx: &mut Tx, vm: &Vm<OpenJ9>) -> StepResult {
+        for thread in vm.get::<dyn Suspender>().virtual_threads(tx, vm)? {
+            tx.set(self.is_suspended.at(thread), false);
+        }
+        Ok(())
+    }
+
+    fn is_suspended(&self, view: &View, thread: ContinuationId) -> bool {
+        view.get(self.is_suspended.at(thread))
+    }
+}
