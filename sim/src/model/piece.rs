@@ -157,6 +157,7 @@ impl View {
         self.reads.borrow().iter().any(|&cell| {
             let (family, index) = self.model.locate(cell);
             self.get_any(cell) != self.model.parts.families[family].initial.get_any(index)
+                && !self.model.parts.rules.is_set_up_flag(cell)
         })
     }
 }

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::cell::RefCell;
+use std::ops::Range;
 
 use super::relaxed::Loader;
 use super::{Buffer, Column, Values};
@@ -20,6 +21,8 @@ pub struct View {
     pub(super) loader: Loader,
     /// In order, with repeats.
     pub(crate) reads: RefCell<Vec<CellId>>,
+    /// Which of `reads` were made for the [truth](Self::truth). Collected only when present.
+    pub(super) true_reads: RefCell<Option<Vec<Range<usize>>>>,
     pub(crate) usage: Usage,
 }
 
@@ -31,6 +34,7 @@ impl View {
             unflushed: Buffer::default(),
             loader: Loader::default(),
             reads: RefCell::default(),
+            true_reads: RefCell::default(),
             usage: Usage::new(model),
         };
         view.reset();

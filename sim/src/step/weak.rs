@@ -65,6 +65,9 @@ impl Tx {
     /// An ordinary store, which other actors need not see at once.
     #[inline]
     pub(crate) fn store<T: Value>(&mut self, cell: Cell<T>, value: T, order: Order) {
+        if order.releases() && !cell.is_ghost && self.loader.is_on() {
+            self.finish_loads(self.actor);
+        }
         if !cell.is_ghost && self.model.parts.buffers.is_some() {
             self.enqueue(cell.id, AnyValue::new(value), order);
         } else if self.is_deferred(cell) {
@@ -111,8 +114,14 @@ impl Tx {
         }
         if self.loader.is_on() {
             self.force_fence(actor, site);
+            self.finish_loads(actor);
         }
         self.await_flush(actor)
+    }
+
+    /// Takes away the step's acquire ordering, because what it tried has failed.
+    pub(crate) fn acquire_nothing(&mut self) {
+        self.fencing.order = Order::Relaxed;
     }
 
     /// Whether another actor has made a store to `cell` that this one may not see yet.
@@ -130,12 +139,16 @@ impl Tx {
         Ok(())
     }
 
-    /// Runs `body`, and tells which cells it read or wrote, with repeats.
-    pub(crate) fn accesses(&mut self, body: Body<'_>) -> (StepResult, Vec<CellId>) {
+    /// Runs `body`, and tells which cells it loaded and which it wrote, with repeats.
+    pub(crate) fn accesses(&mut self, body: Body<'_>) -> (StepResult, Vec<CellId>, Vec<CellId>) {
         let (reads, stores) = (self.reads.borrow().len(), self.view.unflushed.cells().len());
+        self.true_reads.replace(Some(Vec::new()));
         let result = body(self);
-        let mut cells = self.reads.borrow()[reads..].to_vec();
-        cells.extend(self.writes.iter().copied().chain(self.view.unflushed.cells().skip(stores)));
-        (result, cells)
+        let true_reads = self.true_reads.take().unwrap_or_default();
+        let is_load = |at: &usize| !true_reads.iter().any(|range| range.contains(at));
+        let all = self.reads.borrow();
+        let loaded = Vec::from_iter((reads..all.len()).filter(is_load).map(|at| all[at]));
+        let written = self.writes.iter().copied().chain(self.view.unflushed.cells().skip(stores));
+        (result, loaded, written.collect())
     }
 }

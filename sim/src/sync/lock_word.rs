@@ -33,7 +33,9 @@ impl LockWord {
     #[track_caller]
     pub fn try_enter(self, me: &mut Actor) -> impl Future<Output = bool> {
         let site = Site::here();
-        let step = me.atomic("tries to lock", move |tx| Ok(self.lock(tx, site).is_ok()));
+        let step = me.atomic("tries to lock", move |tx| {
+            Ok(self.lock(tx, site).inspect_err(|_| tx.acquire_nothing()).is_ok())
+        });
         step.on(self.held.id).acquire()
     }
 

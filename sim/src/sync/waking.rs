@@ -74,8 +74,9 @@ impl Early {
     /// One way in which it ends now, if there is any. A timeout does come in the end, so unlike a
     /// spurious wake-up it is not optional.
     pub fn wake(self, tx: &mut Tx) -> Option<Woke> {
-        if self.timeout && (matches!(self.spurious, Allowance::Nothing) || !tx.maybe()) {
-            return Some(Woke::TimedOut);
+        // Sleeping on is a way of its own, so that a deadlock says what the thread waits for.
+        if matches!(self.spurious, Allowance::Nothing) || !tx.maybe() {
+            return self.timeout.then_some(Woke::TimedOut);
         }
         self.spurious.spend(tx).then_some(Woke::Spuriously)
     }

@@ -2,7 +2,7 @@
 
 use super::signal::Seat;
 use crate::step::{Cause, Order, Wait};
-use crate::{Actor, ActorId, Cell, ModelBuilder, ProtectionKind, Site, Stop, value};
+use crate::{Actor, ActorId, Cell, ModelBuilder, ProtectionKind, Site, Stop, Tx, value};
 
 #[value]
 #[derive(Copy)]
@@ -35,15 +35,16 @@ impl Child {
         let site = Site::here();
         let life = model.lock_cell(&format!("thread {name}"), Life::New);
         let spawned = model.ghost_cell(&format!("{name} was spawned"), false);
-        let actor = model.daemon(name, async move |me| {
-            let start = me.atomic("starts", |tx| {
+        let actor = model.actor(name, async move |me| {
+            let start = |tx: &mut Tx| {
                 if tx.get(life) == Life::New {
                     return tx.block("a spawn");
                 }
                 Seat::start(tx);
                 Ok(())
-            });
-            start.acquire().at(site).routine().await;
+            };
+            me.as_daemon(async |me| me.atomic("starts", start).acquire().at(site).routine().await)
+                .await;
             me.call(async |me| body(me).await).await;
             let end = me.unfenced("ends", |tx| {
                 Seat::end(tx);
@@ -52,7 +53,6 @@ impl Child {
             });
             end.at(site).await;
         });
-        model.tasks([actor], move |view, _| view.get(life) != Life::Started);
         model.parts.rules.children.insert(actor);
         Self { actor, life, spawned }
     }

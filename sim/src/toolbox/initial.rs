@@ -2,7 +2,10 @@
 
 use std::mem::{replace, take};
 
-use crate::{ActorId, Cell, ModelBuilder, Obligation, Site, StepResult, Tx, Value, readable};
+use super::Rules;
+use crate::{
+    ActorId, Cell, CellId, ModelBuilder, Obligation, Site, StepResult, Tx, Value, readable,
+};
 
 type Choice = Box<dyn Fn(&mut Tx) -> StepResult + Send + Sync>;
 
@@ -12,6 +15,13 @@ pub(super) struct SetUp {
     choices: Vec<(Site, Choice)>,
     /// From then on: who takes the step, and whether it has.
     step: Option<(ActorId, Cell<bool>)>,
+}
+
+impl Rules {
+    /// Whether `cell` only says that the initial state has been chosen.
+    pub fn is_set_up_flag(&self, cell: CellId) -> bool {
+        self.set_up.step.is_some_and(|(_, done)| done.id == cell)
+    }
 }
 
 impl SetUp {

@@ -74,7 +74,11 @@ impl View {
     /// value, and it orders nothing. What the real code reads must not go through this.
     pub fn truth<R>(&self, look: impl FnOnce(&Self) -> R) -> R {
         let mode = self.loader.mode.replace(Mode::Direct);
+        let first = self.reads.borrow().len();
         let result = look(self);
+        if let Some(true_reads) = &mut *self.true_reads.borrow_mut() {
+            true_reads.push(first..self.reads.borrow().len());
+        }
         self.loader.mode.set(mode);
         result
     }

@@ -1,10 +1,15 @@
 //! Allocated nodes, whose use after free is a violation.
 
-use crate::step::{Access, Body, Pending};
+mod fields;
+
+use std::collections::BTreeSet;
+
+pub(super) use fields::{Field, check_accesses};
+
 use crate::values::Label;
 use crate::{
-    Actor, Cell, CellId, Cells, Id, ModelBuilder, Property, StepResult, Tx, Value, View, ensure,
-    say, value,
+    Actor, CellId, Cells, Id, MemoryModel, ModelBuilder, Property, StepResult, Tx, Value, View,
+    ensure, say, value,
 };
 
 /// The property that a step breaks by touching, or freeing, one of some [`Nodes`] that is not
@@ -26,14 +31,6 @@ enum Life {
     Freed,
 }
 
-/// The node to which a cell belongs.
-#[derive(Clone, Copy)]
-pub(super) struct Field {
-    node: Label,
-    life: Cell<Life>,
-    property: Property,
-}
-
 impl<I: Id> Nodes<I> {
     /// Declares room for `most` nodes at once, and names the ids of type `I`: `name-0`, `name-1`, ….
     /// An execution that needs more is past a limit.
@@ -49,12 +46,16 @@ impl<I: Id> Nodes<I> {
     }
 
     /// Declares a field of every node. Its cells are ordinary ones, but any step other than a ghost
-    /// step breaks [`NO_USE_AFTER_FREE`] by touching that of a node which is not allocated.
+    /// step breaks [`NO_USE_AFTER_FREE`] by touching that of a node which is not allocated. Looking
+    /// at the [truth](View::truth) is no touch.
     pub fn field<T: Value>(self, model: &mut ModelBuilder, name: &str, initial: T) -> Cells<I, T> {
         let cells = model.cells(name, |_| initial.clone());
+        let loaders = (model.memory_model() == MemoryModel::Relaxed)
+            .then(|| model.ghost_cells(&format!("unordered loads of {name}"), |_| BTreeSet::new()));
         for node in cells.ids() {
+            let loaders = loaders.map(|loaders| loaders.at(node));
             let (life, property) = (self.lives.at(node), self.property);
-            let field = Field { node: Label::of(node), life, property };
+            let field = Field { node: Label::of(node), life, loaders, property };
             model.rules().fields.insert(cells.at(node).id, field);
         }
         cells
@@ -75,7 +76,8 @@ impl<I: Id> Nodes<I> {
         })
     }
 
-    /// Frees `node`. That is also a violation while another thread's store to it is on its way.
+    /// Frees `node`. That is also a violation while another thread's store to it is on its way,
+    /// or under relaxed memory while no barrier has followed another's load from it.
     #[track_caller]
     pub fn free(self, me: &mut Actor, node: I) -> impl Future<Output = ()> {
         me.ghost("frees", move |tx| {
@@ -97,8 +99,8 @@ impl<I: Id> Nodes<I> {
         addresses.extend(unused.first());
         let node = tx.choose(&addresses)?;
         // An allocator hands memory over only after its last owner's stores.
-        for field in self.fields(tx, node) {
-            tx.catch_up(field)?;
+        for (cell, _) in self.fields(tx, node) {
+            tx.catch_up(cell)?;
         }
         tx.write(self.lives.at(node), Life::Allocated);
         Ok(node)
@@ -107,51 +109,30 @@ impl<I: Id> Nodes<I> {
     /// [`free`](Self::free), within a step.
     pub fn free_in(self, tx: &mut Tx, node: I) -> StepResult {
         ensure!(tx, self.property, self.is_allocated(tx, node), "{node} is freed twice");
-        for field in self.fields(tx, node) {
+        for (cell, field) in self.fields(tx, node) {
             ensure!(
                 tx,
                 self.property,
-                !tx.may_miss_a_store(field),
+                !tx.may_miss_a_store(cell),
                 "{node} is freed while another thread's store to {} is on its way",
-                tx.model.cell_name(field)
+                tx.model.cell_name(cell)
             );
+            if let Some(loader) = field.take_other_loader(tx) {
+                let cell = tx.model.cell_name(cell);
+                let late = format_args!(
+                    "{node} is freed, but no barrier keeps {loader}'s load of {cell} from coming later"
+                );
+                tx.fail(self.property, late)?;
+            }
         }
         tx.write(self.lives.at(node), Life::Freed);
         Ok(())
     }
 
-    fn fields(self, tx: &Tx, node: I) -> Vec<CellId> {
+    fn fields(self, tx: &Tx, node: I) -> Vec<(CellId, Field)> {
         let all = tx.model.parts.rules.fields.iter();
-        all.filter(|(_, field)| field.node == Label::of(node)).map(|(&cell, _)| cell).collect()
+        all.filter(|(_, field)| field.node == Label::of(node))
+            .map(|(&cell, &field)| (cell, field))
+            .collect()
     }
-}
-
-/// Runs the `body` of `step`, and fails it if it touches a node that is not allocated. A step that
-/// blocks has touched what it spins on.
-pub(super) fn check_accesses(tx: &mut Tx, step: &Pending, body: Body<'_>) -> StepResult {
-    let rules = &tx.model.parts.rules;
-    // A store that leaves a buffer was judged when it was made, and when its node was freed.
-    let flushes = tx.actor.index() >= rules.threads;
-    if rules.fields.is_empty() || flushes || step.fencing.access == Access::Ghost {
-        return body(tx);
-    }
-    let (result, cells) = tx.accesses(body);
-    for cell in cells.into_iter().chain(step.subject) {
-        let Some(&Field { node, life, property }) = tx.model.parts.rules.fields.get(&cell) else {
-            continue;
-        };
-        // A coarse step may well use a node and then free it.
-        if tx.get(life) == Life::Allocated || tx.writes.contains(&life.id) {
-            continue;
-        }
-        let (field, node) =
-            (tx.model.cell_name(cell), tx.model.names.get(node).unwrap_or_default());
-        match tx.get(life) {
-            Life::Freed => {
-                tx.fail(property, format_args!("{field} is used after {node} was freed"))
-            }
-            _ => tx.fail(property, format_args!("{field} is used before {node} is allocated")),
-        }?;
-    }
-    result
 }
