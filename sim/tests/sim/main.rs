@@ -17,5 +17,6 @@ mod relaxed;
 mod sampling;
 mod support;
 mod symmetry;
+mod toolbox;
 mod two_phase_commit;
 mod words;
