@@ -116,7 +116,7 @@ impl<J: Jvm, Core> Assembly<'_, J, Core> {
         self.revisions.chosen(self.model)
     }
 
-    /// Whether the case chose a replacement of `S`, for a protocol that is off by default.
+    /// Whether the case chose a replacement of `S`, which will be installed later.
     pub fn is_replaced<S: Slot + ?Sized>(&self) -> bool {
         self.get::<Replaced>().0.contains(&S::KEY)
     }

@@ -61,7 +61,8 @@ pub fn enter_at_once(tx: &mut Tx, vm: &Vm<OpenJ9>, switch: Switch) -> StepResult
     swap_in(tx, vm, switch)
 }
 
-/// `yieldContinuation`. Its last step also does `hand_back`.
+/// `yieldContinuation`. Its last step also does `hand_back`. Taking and releasing VM access are
+/// fences, so under weak memory they are steps of their own.
 pub async fn leave(
     me: &mut Actor,
     on: Running<'_, OpenJ9>,
@@ -89,13 +90,22 @@ pub async fn leave(
         me.unfenced("unmounts", |tx| swap_out(tx, vm, switch, is_final)).await;
     }
     me.call(async |me| vm.get::<dyn MountHandshake>().after_swap(me, on, continuation).await).await;
-    me.atomic("completes an unmount", |tx| {
+    let complete = |tx: &mut Tx| {
         if is_final {
             say!(tx, "frees the J9VMContinuation of {continuation}");
-            free(tx, vm, continuation)?;
-        } else {
-            say!(tx, "runs the post-unmount barrier on {continuation}");
-            vm.gc().post_unmount(tx, vm, continuation);
+            return free(tx, vm, continuation);
+        }
+        say!(tx, "runs the post-unmount barrier on {continuation}");
+        vm.gc().post_unmount(tx, vm, continuation);
+        Ok(())
+    };
+    // Upstream has no fence between clearing the carrier id and dirtying the card.
+    if vm.has_weak_memory {
+        me.atomic("completes an unmount", complete).relaxed().await;
+    }
+    me.atomic("releases VM access", |tx| {
+        if !vm.has_weak_memory {
+            complete(tx)?;
         }
         hand_back(tx);
         vm.access.let_go(tx);

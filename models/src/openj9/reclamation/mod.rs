@@ -173,7 +173,14 @@ impl Module<OpenJ9> for CodeReclamation {
             _ => Box::new(Revised { today, revision, asked }),
         });
         listen_to_collections(vm, asked);
-        keep_live_list(vm);
+        // Listeners cost every mount time, and today's walks have no use for these.
+        if vm.is_replaced::<dyn ReclamationWalk>()
+            || vm.is_replaced::<dyn IncrementalReclamation>()
+            || vm.get::<dyn ReclamationWalk>().needs_live_list()
+            || vm.get::<dyn IncrementalReclamation>().needs_live_list()
+        {
+            keep_live_list(vm);
+        }
         claim_that_faint_bodies_go(vm);
         Ok(())
     }
