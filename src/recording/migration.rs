@@ -1,6 +1,8 @@
 //! Bringing a recording of an older format up to date as it is read.
 
 use super::{FORMAT, Recording};
+use vmrace_models::hotspot::chunks::Thaw;
+use vmrace_models::hotspot::deoptimization::Deoptimization;
 use vmrace_models::openj9::Collector;
 use vmrace_models::runtime::Revision;
 
@@ -9,8 +11,18 @@ impl Recording {
     pub(super) fn migrated(mut self) -> Self {
         if self.format == 1 {
             self.rename_gencon();
+            self.pin_hotspots_frames();
         }
         Self { format: FORMAT, ..self }
+    }
+
+    /// In format 1, HotSpot thawed compiled chunks whole, and deoptimized only at a poll.
+    fn pin_hotspots_frames(&mut self) {
+        if self.scenario.model == "hotspot" {
+            let protocols = &mut self.scenario.protocols;
+            protocols.set(Thaw::KEY, Thaw::FastPath.name());
+            protocols.set(Deoptimization::KEY, Deoptimization::Late.name());
+        }
     }
 
     /// In format 1, OpenJ9's `gencon` never marked concurrently.

@@ -101,6 +101,13 @@ fn a_format_1_recording_keeps_the_collector_that_gencon_then_meant() {
 }
 
 #[test]
+fn a_format_1_recording_of_hotspot_deoptimizes_when_it_did() {
+    let sandbox = Sandbox::new();
+    sandbox.write("old.json", include_str!("format-1-hotspot.json"));
+    sandbox.vmrace("replay old.json").exits(0).says("reproduced: violation of no-freed-frame");
+}
+
+#[test]
 fn a_cut_off_damaged_or_newer_recording_is_bad_input() {
     let (sandbox, recording) = recorded();
     let edited = |pointer: &str, value: Value| {

@@ -8,9 +8,10 @@ use vmrace_models::hotspot::object_marker::VisitedMarks;
 use vmrace_models::runtime::{Revision, Revisions, Runtime};
 use vmrace_models::workload::{Statement, ThreadGroup};
 use vmrace_sim::engine::{
-    Attempt, Choices, Dice, Ending, Machine, Sampling, Schedule, Trace, Verdict, replay, simulate,
+    Attempt, Choices, Dice, Ending, Machine, Sampling, Schedule, Search, Trace, Verdict, check,
+    replay, simulate,
 };
-use vmrace_sim::{Model, ModelBuilder};
+use vmrace_sim::{Model, ModelBuilder, Protection};
 
 pub fn build(threads: &[ThreadGroup], revisions: &Revisions) -> Model {
     let mut model = ModelBuilder::new();
@@ -106,6 +107,8 @@ fn random_operations_break_nothing_under_any_collector() {
         "lock y",
         "embed z in A.m",
         "recompile B.n",
+        "inline B.n in A.m",
+        "redefine B",
         "redefine A",
         "gc scavenge",
         "gc global",
@@ -128,8 +131,28 @@ fn random_operations_break_nothing_under_any_collector() {
         let revisions = Revisions::today().with(collector).with(FollowReferences::SkipMounted);
         let report = simulate(&build(&threads, &revisions), &sampling);
         assert_eq!(report.verdict, Verdict::NoViolation, "{collector:?}");
-        for witness in ["nmethod-freed", "version-freed", "thawed-during-marking"] {
+        let concurrent = (collector != Collector::Serial).then_some("thawed-during-marking");
+        for witness in ["nmethod-freed", "version-freed"].into_iter().chain(concurrent) {
             assert!(report.findings.witnesses.contains(witness), "{collector:?}: {witness}");
         }
     }
+}
+
+#[test]
+fn mutation_sees_the_heap_the_stacks_and_the_chunks() {
+    let threads = [
+        ThreadGroup::virtual_thread(["call A.m", "hold x", "yield"]),
+        ThreadGroup::platform(["gc global"]),
+    ];
+    let model = build(&threads, &Revisions::today());
+    let protections = check(&model, &Search::default()).findings.protections;
+    for file in ["core/heap.rs", "calls/mod.rs", "calls/today.rs", "chunks/today.rs"] {
+        assert!(protections.iter().any(|it| it.site.file().ends_with(file)), "nothing in {file}");
+    }
+    let is_caught = |&it: &Protection| {
+        let verdict = check(&model.without(it), &Search::default()).verdict;
+        it.site.file().ends_with("core/heap.rs")
+            && verdict.broken_property() == Some("no-freed-object")
+    };
+    assert!(protections.iter().any(is_caught));
 }

@@ -7,6 +7,7 @@ use crate::hotspot::execute;
 use std::collections::BTreeSet;
 use std::fmt::Debug;
 use std::iter::repeat_n;
+use vmrace_models::hotspot::chunks::Thaw;
 use vmrace_models::hotspot::code_epochs::CodeEpochs;
 use vmrace_models::hotspot::core::{Collector, ThreadTracking};
 use vmrace_models::hotspot::heap_walk::FollowReferences;
@@ -112,20 +113,15 @@ fn jdk_21_without_thread_tracking_leaves_out_just_the_orphan() {
 
 #[test]
 fn jdk_21_reports_a_local_twice_if_its_mounted_thread_has_not_thawed_it() {
-    let threads = [
-        ThreadGroup::virtual_thread([
-            "call Twice.outer",
-            "hold x",
-            "call Twice.middle",
-            "call Twice.inner",
-            "signal frozen",
-            "await collected",
-            "follow references",
-        ])
-        .named("twice"),
-        // The real frames were interpreted. Here a collection makes the thaw take the slow path.
-        ThreadGroup::virtual_thread(["await frozen", "gc scavenge", "signal collected"]),
-    ];
+    let threads = [ThreadGroup::virtual_thread([
+        "call Twice.outer",
+        "hold x",
+        "call Twice.middle",
+        "call Twice.inner",
+        "yield",
+        "follow references",
+    ])
+    .named("twice")];
     assert_eq!(
         references(&threads, &Revisions::today()),
         [
@@ -134,6 +130,11 @@ fn jdk_21_reports_a_local_twice_if_its_mounted_thread_has_not_thawed_it() {
             "STACK_LOCAL x in twice at depth 2",
             "THREAD carrier-1",
         ]
+    );
+    // With `-Xcomp` the whole chunk is thawed.
+    assert_eq!(
+        references(&threads, &Revisions::today().with(Thaw::FastPath)),
+        ["OTHER twice", "STACK_LOCAL x in twice at depth 2", "THREAD carrier-1"]
     );
 }
 
@@ -186,8 +187,8 @@ fn parked_inside(kind: ThreadKind, invalidation: &str) -> [ThreadGroup; 2] {
     [ThreadGroup::new(kind, inside), ThreadGroup::virtual_thread(main)]
 }
 
-const FREED_AT: [(Collector, usize); 3] =
-    [(Collector::G1, 2), (Collector::Zgc, 1), (Collector::Shenandoah, 1)];
+const FREED_AT: [(Collector, usize); 4] =
+    [(Collector::G1, 2), (Collector::Serial, 2), (Collector::Zgc, 1), (Collector::Shenandoah, 1)];
 
 #[test]
 fn a_parked_frames_nmethod_is_freed_at_the_second_g1_or_first_zgc_collection_after_it_leaves() {
@@ -288,4 +289,59 @@ fn a_version_that_never_ran_is_freed_by_the_redefinition_that_replaces_it() {
     let threads = [ThreadGroup::platform(["call A.m", "redefine A", "redefine A"])];
     let freed = observe(&threads, &Revisions::today(), |trace| lines_with(trace, &["frees"]));
     assert_eq!(freed, ["frees version 2 of A"]);
+}
+
+#[test]
+fn a_frame_leaves_invalidated_code_as_soon_as_a_return_or_a_mount_comes_back_to_it() {
+    for comes_back in
+        [&["call B.m", "redefine Hot", "return"][..], &["signal in", "await redefined"]]
+    {
+        let script = ["call Hot.run"].into_iter().chain(comes_back.iter().copied());
+        let mut threads = vec![ThreadGroup::virtual_thread(script.chain(six("gc global")))];
+        if comes_back[0] == "signal in" {
+            threads.push(ThreadGroup::virtual_thread([
+                "await in",
+                "redefine Hot",
+                "signal redefined",
+            ]));
+        }
+        let freed_at = observe(&threads, &Revisions::today(), |trace| {
+            collection_that(trace, FREES_NMETHOD, INVALIDATES)
+        });
+        assert_eq!(freed_at, Some(2), "{comes_back:?}");
+    }
+}
+
+#[test]
+fn a_parked_caller_that_inlined_a_redefined_method_is_invalidated_and_keeps_the_old_version() {
+    let mut threads = parked_inside(ThreadKind::Virtual, "redefine B");
+    threads[0].run.as_mut().unwrap().insert(0, "inline B.m in Hot.run".into());
+    let (invalidated, freed_at) = observe(&threads, &Revisions::today(), |trace| {
+        let freed_at = collection_that(trace, "frees version 1 of B", "signals left");
+        (lines_with(trace, &["Hot.run#2 not entrant"]), freed_at)
+    });
+    assert_eq!(invalidated, ["makes Hot.run#2 not entrant"]);
+    assert_eq!(freed_at, Some(2));
+}
+
+#[test]
+fn serial_frees_a_version_that_a_thawed_interpreted_frame_held_one_collection_before_g1() {
+    // The yield deoptimizes the frame, so that it parks interpreted and its nmethod goes early.
+    let inside = [
+        "call Hot.run",
+        "redefine Hot",
+        "yield",
+        "signal parked",
+        "await go",
+        "return",
+        "signal left",
+    ];
+    let mut threads = parked_inside(ThreadKind::Virtual, "gc global");
+    threads[0] = ThreadGroup::virtual_thread(inside);
+    let freed_at = |collector| {
+        observe(&threads, &Revisions::today().with(collector), |trace| {
+            collection_that(trace, "frees version 1 of Hot", "signals left")
+        })
+    };
+    assert_eq!([Collector::G1, Collector::Serial].map(freed_at), [Some(2), Some(1)]);
 }

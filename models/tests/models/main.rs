@@ -1,6 +1,7 @@
 //! The tests of the models, in one binary so that they are linked once.
 
 mod hotspot;
+mod hotspot_modules;
 mod hotspot_real_jdks;
 mod kernel;
 mod openj9;

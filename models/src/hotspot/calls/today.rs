@@ -7,7 +7,7 @@ use crate::hotspot::unloading::CodeUnloader;
 use crate::hotspot::{HotSpot, Mutator, Running, Vm};
 use crate::kernel::{Jvm, slot};
 use crate::workload::MethodId;
-use vmrace_sim::{Actor, StepResult, Tx, Witness, note, say};
+use vmrace_sim::{Actor, StepResult, Tx, View, Witness, note, say};
 
 pub struct Today {
     pub refused: Witness,
@@ -20,7 +20,7 @@ impl Calls for Today {
             return call_in_two_steps(me, on, method).await;
         }
         on.step(me, "calls", |tx| {
-            let target = on.vm.code.code_of(tx, on.vm.classes.current(tx, method))?;
+            let target = code_pointer(tx, on, method)?;
             jump(tx, on, method, target)
         })
         .await;
@@ -72,7 +72,7 @@ async fn call_in_two_steps(me: &mut Actor, on: Running<'_>, method: MethodId) {
     let load = me.atomic("loads a code pointer", |tx| {
         on.poll(tx)?;
         vm.safepoints.skip_poll(tx, on.carrier);
-        let target = vm.code.code_of(tx, vm.classes.current(tx, method))?;
+        let target = code_pointer(tx, on, method)?;
         say!(tx, "loads the code pointer {target}{}", Mutator::from(on).suffix());
         Ok(target)
     });
@@ -85,11 +85,32 @@ async fn call_in_two_steps(me: &mut Actor, on: Running<'_>, method: MethodId) {
     HotSpot::after_step(me, on).await;
 }
 
+/// The copy of `method` that the caller's code has, and that code.
+fn inlined_copy(view: &View, on: Running<'_>, method: MethodId) -> Option<(Method, NmethodId)> {
+    let Code::Compiled(caller) = on.vm.stacks.top(view, on.thread)?.code else {
+        return None;
+    };
+    let copy = on.vm.code.inlined(view, caller).filter(|callee| callee.id == method)?;
+    Some((copy, caller))
+}
+
+fn code_pointer(tx: &mut Tx, on: Running<'_>, method: MethodId) -> StepResult<NmethodId> {
+    match inlined_copy(tx, on, method) {
+        Some((_, caller)) => Ok(caller),
+        None => on.vm.code.code_of(tx, on.vm.classes.current(tx, method)),
+    }
+}
+
 fn jump(tx: &mut Tx, on: Running<'_>, method: MethodId, target: NmethodId) -> StepResult {
     let (vm, who) = (on.vm, Mutator::from(on));
-    let wanted = vm.classes.current(tx, method);
-    let entered = vm.get::<dyn Calls>().enter(tx, vm, wanted, target)?;
-    let method = vm.code.get(tx, entered).map_or(wanted, |nmethod| nmethod.method);
+    let (method, entered) = match inlined_copy(tx, on, method) {
+        Some(copy) => copy,
+        None => {
+            let wanted = vm.classes.current(tx, method);
+            let entered = vm.get::<dyn Calls>().enter(tx, vm, wanted, target)?;
+            (vm.code.get(tx, entered).map_or(wanted, |nmethod| nmethod.method), entered)
+        }
+    };
     say!(tx, "calls {method} in {entered}{}", who.suffix());
     tx.emit(|_| method.runs());
     vm.classes.ensure_current(tx, method)?;

@@ -28,6 +28,16 @@ protocol! {
     }
 }
 
+protocol! {
+    /// How much a thaw takes out of a chunk that no collector has seen.
+    pub enum Thaw for "thaw", default FrameByFrame {
+        /// One frame, as while any frame in the chunk is interpreted, the JDK's own included.
+        FrameByFrame = "frame-by-frame",
+        /// All of it unless a workload's frame is interpreted, as once the JDK's are compiled.
+        FastPath = "fast-path",
+    }
+}
+
 /// How frames get into chunks and out again, and what a collector does with them.
 #[slot("stack_chunks")]
 pub trait Chunks {
@@ -62,7 +72,7 @@ pub struct ChunksModule;
 
 impl Module<HotSpot> for ChunksModule {
     fn describe(&self, spec: &mut Spec) {
-        spec.protocol::<StackChunks>().provides::<dyn Chunks>().sees_inside([]);
+        spec.protocol::<StackChunks>().protocol::<Thaw>().provides::<dyn Chunks>().sees_inside([]);
     }
 
     fn install(&self, vm: &mut Assembly) -> Result<(), InputError> {

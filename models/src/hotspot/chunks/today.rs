@@ -1,13 +1,15 @@
 //! Stack chunks in JDK 25.
 
-use super::Chunks;
+use super::{Chunks, Thaw};
 use crate::hotspot::core::{Chunk, Code, Frame, State};
 use crate::hotspot::{Assembly, Vm};
 use crate::kernel::slot;
+use crate::runtime::Chosen;
 use crate::workload::ThreadId;
 use vmrace_sim::{StepResult, Tx, View, Witness, note};
 
 pub struct Today {
+    thaw: Chosen<Thaw>,
     thawed_in_marking: Witness,
     return_barrier: Witness,
     chained: Witness,
@@ -18,6 +20,7 @@ pub struct Today {
 impl Today {
     pub fn new(vm: &mut Assembly) -> Self {
         Self {
+            thaw: vm.revision(),
             thawed_in_marking: vm.model.witness("thawed-during-marking"),
             return_barrier: vm.model.witness("return-barrier"),
             chained: vm.model.witness("chunks-chained"),
@@ -28,9 +31,11 @@ impl Today {
 
     /// The fast path copies a whole small chunk. The slow path goes frame by frame; the two that it
     /// takes on a mount are the JDK's own, and do not count here.
-    fn frames_to_thaw(&self, tail: &Chunk) -> usize {
-        let is_mixed = tail.frames.iter().any(|frame| frame.code == Code::Interpreted);
-        if tail.is_in_gc_mode() || is_mixed { 1 } else { tail.frames.len() }
+    fn frames_to_thaw(&self, view: &View, tail: &Chunk) -> usize {
+        let is_fast = self.thaw.get(view) == Thaw::FastPath
+            && !tail.is_in_gc_mode()
+            && tail.frames.iter().all(|frame| frame.code != Code::Interpreted);
+        if is_fast { tail.frames.len() } else { 1 }
     }
 }
 
@@ -71,7 +76,7 @@ impl Chunks for Today {
         let Some(tail) = chunks.last_mut() else {
             return Ok(());
         };
-        let frames = tail.take_newest(self.frames_to_thaw(tail));
+        let frames = tail.take_newest(self.frames_to_thaw(tx, tail));
         note!(tx, "thaws {}", names(&frames));
         if tail.is_in_gc_mode() {
             if vm.heap.is_marking(tx) {

@@ -21,9 +21,18 @@ pub struct Compilation {
     pub method: MethodId,
     /// An object to embed as a weak constant.
     pub constant: Option<ObjectId>,
+    /// A callee to inline.
+    pub inlined: Option<MethodId>,
 }
 
-/// The module behind `recompile` and `embed`.
+impl Compilation {
+    /// `method`, with nothing embedded or inlined.
+    pub fn of(method: MethodId) -> Self {
+        Self { method, constant: None, inlined: None }
+    }
+}
+
+/// The module behind `recompile`, `embed` and `inline`.
 pub struct CompilerModule;
 
 impl Module<HotSpot> for CompilerModule {
@@ -31,14 +40,29 @@ impl Module<HotSpot> for CompilerModule {
         spec.operation(Recompile::operation()).operation(Operation::new(
             "embed <object> in <method>",
             "Recompile a method with an object as a weak constant of its code.",
-            |words| Ok(Compilation { constant: Some(words.name()?), method: words.method()? }),
+            |words| {
+                Ok(Compilation {
+                    constant: Some(words.name()?),
+                    ..Compilation::of(words.method()?)
+                })
+            },
+        ));
+        spec.operation(Operation::new(
+            "inline <method> in <method>",
+            "Recompile the second method with a copy of the first, which its calls of that run.",
+            |words| {
+                Ok(Compilation {
+                    inlined: Some(words.method()?),
+                    ..Compilation::of(words.method()?)
+                })
+            },
         ));
         spec.provides::<dyn Compiler>().sees_inside([]);
     }
 
     fn reserve(&self, plan: &mut Plan) -> Result<(), InputError> {
         reserve_bodies(plan, |op, method, _| op.get() == Some(&Recompile(method)));
-        // A body whose constant dies makes the next call compile another.
+        // If its constant dies or its callee is redefined, the next call compiles another body.
         reserve_spare_bodies(plan, |op, method, _| {
             op.get::<Compilation>().is_some_and(|it| it.method == method)
         });
@@ -48,8 +72,7 @@ impl Module<HotSpot> for CompilerModule {
     fn install(&self, vm: &mut Assembly) -> Result<(), InputError> {
         vm.provide::<dyn Compiler>(Box::new(Today));
         vm.perform(async |me, on, &Recompile(method): &Recompile| {
-            let request = Compilation { method, constant: None };
-            on.vm.get::<dyn Compiler>().compile(me, on, request).await;
+            on.vm.get::<dyn Compiler>().compile(me, on, Compilation::of(method)).await;
         });
         vm.perform(async |me, on, &request: &Compilation| {
             on.vm.get::<dyn Compiler>().compile(me, on, request).await;
@@ -63,14 +86,17 @@ struct Today;
 #[slot]
 impl Compiler for Today {
     async fn compile(&self, me: &mut Actor, on: Running<'_>, request: Compilation) {
-        let (vm, Compilation { method, constant }) = (on.vm, request);
+        let (vm, Compilation { method, constant, inlined }) = (on.vm, request);
         on.in_vm(me, "recompiles", |tx| {
             say!(tx, "recompiles {method}");
             if let Some(constant) = constant {
                 note!(tx, "embeds {constant}");
                 vm.heap.obtain(tx, constant, ObjectUse::Hold);
             }
-            vm.code.compile(tx, vm.classes.current(tx, method), constant)?;
+            let body = vm.code.compile(tx, vm.classes.current(tx, method), constant)?;
+            if let Some(callee) = inlined {
+                vm.code.inline(tx, body, vm.classes.current(tx, callee));
+            }
             Ok(())
         })
         .await;

@@ -47,6 +47,8 @@ pub struct CodeCache {
     pub epoch: Cell<Epoch>,
     /// What is at each address.
     pub nmethods: Cells<NmethodId, Option<Nmethod>>,
+    /// The callee that each has inlined.
+    inlined: Cells<NmethodId, Option<Method>>,
     /// `Method::code`.
     code: Cells<MethodId, Option<NmethodId>>,
     free: Cells<MethodId, IdSet<NmethodId>>,
@@ -79,6 +81,7 @@ impl CodeCache {
         Self {
             epoch: model.cell("gc epoch", Epoch::FIRST),
             nmethods: model.cells("nmethod", |id: NmethodId| bodies[id.index()]),
+            inlined: model.cells("inlined in", |_| None),
             code: model.cells("code", |method| pool(method).next()),
             free: model.ghost_cells("free addresses", |method| pool(method).skip(1).collect()),
             heap,
@@ -117,6 +120,22 @@ impl CodeCache {
         tx.set(self.nmethods.at(id), Some(nmethod));
         tx.set(self.code.at(method.id), Some(id));
         Ok(id)
+    }
+
+    /// Records that `id`, which has just been compiled, has a copy of `callee` in it.
+    pub fn inline(&self, tx: &mut Tx, id: NmethodId, callee: Method) {
+        note!(tx, "inlines {callee}");
+        tx.set(self.inlined.at(id), Some(callee));
+    }
+
+    /// The callee that `id` has a copy of.
+    pub fn inlined(&self, view: &View, id: NmethodId) -> Option<Method> {
+        view.get(self.inlined.at(id))
+    }
+
+    /// Every method that the metadata of `id` mentions.
+    pub fn methods(&self, view: &View, id: NmethodId) -> impl Iterator<Item = Method> + use<> {
+        self.get(view, id).map(|it| it.method).into_iter().chain(self.inlined(view, id))
     }
 
     /// The method's code pointer, compiling it if it has none.
@@ -223,6 +242,9 @@ impl CodeCache {
             tx.emit(|_| Observation::FreesCode { method: nmethod.method.id, address: id.index() });
             tx.reach(self.freed);
             tx.insert(self.free.at(nmethod.method.id), id);
+        }
+        if self.inlined(tx, id).is_some() {
+            tx.set(self.inlined.at(id), None);
         }
     }
 

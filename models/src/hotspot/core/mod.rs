@@ -40,6 +40,8 @@ protocol! {
         Zgc = "zgc",
         /// Like ZGC, and it then evacuates objects concurrently, forwarding them in their headers.
         Shenandoah = "shenandoah",
+        /// Every collection is one pause. It frees class versions after the epoch has closed, as Parallel does.
+        Serial = "serial",
     }
 }
 

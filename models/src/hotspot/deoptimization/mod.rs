@@ -4,15 +4,30 @@
 use crate::hotspot::core::Code;
 use crate::hotspot::{Assembly, HotSpot, Mutator, Spec, Vm};
 use crate::kernel::{Module, slot};
+use crate::protocol;
 use crate::runtime::InputError;
 use crate::workload::ThreadId;
+use std::iter::once;
 use vmrace_sim::{Tx, note};
+
+protocol! {
+    /// When a frame leaves code that a redefinition has invalidated.
+    pub enum Deoptimization for "deoptimization", today Prompt {
+        /// As soon as control is back in it: at a poll, a return or a thaw.
+        Prompt = "prompt",
+        /// Only at its next poll.
+        Late = "invented-late",
+    }
+}
 
 /// How frames leave invalidated code.
 #[slot("deoptimization")]
 pub trait Deoptimizer {
     /// Moves the top frame of `thread` to the interpreter, if its code has been invalidated.
     fn deoptimize_top_frame(&self, tx: &mut Tx, vm: &Vm, thread: ThreadId);
+
+    /// What follows a call in compiled code, when a return or a mount comes back there.
+    fn after_call(&self, tx: &mut Tx, vm: &Vm, thread: ThreadId);
 }
 
 struct Today;
@@ -22,7 +37,9 @@ impl Deoptimizer for Today {
     fn deoptimize_top_frame(&self, tx: &mut Tx, vm: &Vm, thread: ThreadId) {
         if let Some(top) = vm.stacks.top(tx, thread)
             && let Code::Compiled(nmethod) = top.code
-            && vm.classes.is_old(tx, top.method)
+            && once(top.method)
+                .chain(vm.code.methods(tx, nmethod))
+                .any(|it| vm.classes.is_old(tx, it))
         {
             note!(tx, "{thread} deoptimizes its frame in {nmethod}");
             tx.modify(vm.stacks.frames.at(thread), |frames| {
@@ -30,6 +47,19 @@ impl Deoptimizer for Today {
             });
         }
     }
+
+    /// Invalidation has patched the no-op there into a trap.
+    fn after_call(&self, tx: &mut Tx, vm: &Vm, thread: ThreadId) {
+        vm.get::<dyn Deoptimizer>().deoptimize_top_frame(tx, vm, thread);
+    }
+}
+
+/// Invented.
+struct Late(Box<dyn Deoptimizer>);
+
+#[slot(or = self.0)]
+impl Deoptimizer for Late {
+    fn after_call(&self, _: &mut Tx, _: &Vm, _: ThreadId) {}
 }
 
 /// The module that provides [`Deoptimizer`].
@@ -37,16 +67,24 @@ pub struct DeoptimizationModule;
 
 impl Module<HotSpot> for DeoptimizationModule {
     fn describe(&self, spec: &mut Spec) {
-        spec.provides::<dyn Deoptimizer>().sees_inside([]);
+        spec.protocol::<Deoptimization>().provides::<dyn Deoptimizer>().sees_inside([]);
     }
 
     fn install(&self, vm: &mut Assembly) -> Result<(), InputError> {
         vm.provide::<dyn Deoptimizer>(Box::new(Today));
-        let trap = |tx: &mut Tx, vm: &Vm, who: Mutator| {
+        if vm.revision::<Deoptimization>().peek() == Deoptimization::Late {
+            vm.replace::<dyn Deoptimizer>(|_, today| Box::new(Late(today)));
+        }
+        vm.hooks.poll.add(|tx, vm, who| {
             vm.get::<dyn Deoptimizer>().deoptimize_top_frame(tx, vm, who.thread);
             Ok(())
+        });
+        let after_call = |tx: &mut Tx, vm: &Vm, who: Mutator| {
+            vm.get::<dyn Deoptimizer>().after_call(tx, vm, who.thread);
+            Ok(())
         };
-        vm.hooks.poll.add(trap);
+        vm.hooks.returned.add(after_call);
+        vm.hooks.mounted.add(after_call);
         Ok(())
     }
 }

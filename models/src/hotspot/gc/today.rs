@@ -4,7 +4,7 @@ use super::GcPolicy;
 use super::concurrent::Cycle;
 use crate::hotspot::chunks::Chunks;
 use crate::hotspot::code_epochs::Epochs;
-use crate::hotspot::core::{Code, ObjectId, State, VmSteps};
+use crate::hotspot::core::{Code, Collector, ObjectId, State, VmSteps};
 use crate::hotspot::unloading::CodeUnloader;
 use crate::hotspot::{Running, Vm};
 use crate::kernel::slot;
@@ -35,7 +35,10 @@ impl GcPolicy for Today {
     }
 
     async fn collect_concurrently(&self, me: &mut Actor, on: Running<'_>) {
-        self.cycle.run(me, on).await;
+        match on.vm.collector.follow(me) {
+            Collector::Serial => self.collect_fully(me, on).await,
+            _ => self.cycle.run(me, on).await,
+        }
     }
 
     /// It leaves the epoch and the code alone, and takes embedded constants for roots.
@@ -83,6 +86,10 @@ impl GcPolicy for Today {
         let epochs = vm.get::<dyn Epochs>();
         epochs.before_unloading(tx, vm);
         vm.get::<dyn CodeUnloader>().unload_in_pause(tx, vm)?;
+        if vm.collector.get(tx) == Collector::Serial {
+            epochs.after_unloading(tx, vm);
+            return vm.hooks.clean_metaspaces.fire(tx, vm, ());
+        }
         vm.hooks.clean_metaspaces.fire(tx, vm, ())?;
         epochs.after_unloading(tx, vm);
         Ok(())

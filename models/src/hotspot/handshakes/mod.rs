@@ -4,6 +4,7 @@
 //! the return from a native call. That return stores the state, fences and loads the poll word. The
 //! requester stores the poll word and loads the state, so it needs a fence too.
 
+mod revisions;
 mod state;
 mod today;
 
@@ -23,13 +24,15 @@ protocol! {
         Unfenced = "unfenced",
         /// A full fence (JDK-8325937).
         Fenced = "pr-21295",
+        /// Another fence too, between finding the poll armed and reading the state.
+        FenceAfterClaim = "proposed-fence-after-claim",
     }
 }
 
 /// A handshake holds its target still.
 pub const HANDSHAKE_EXCLUSIVE: Property = Property::new(
     "handshake-exclusive",
-    "A handshake operation runs exactly once, and its target runs no Java code meanwhile.",
+    "A handshake operation runs exactly once, on its target's stack as it is, and that target runs no Java code meanwhile.",
 );
 
 /// Both sides of a handshake. The cells are in the [`HandshakeState`].
@@ -45,6 +48,9 @@ pub trait Handshakes {
     /// `HandshakeState::try_process`: runs an operation for `target`, if that is safe.
     async fn try_process(&self, me: &mut Actor, on: Running<'_>, target: ThreadId);
 
+    /// What stands between finding the target's poll armed, under its lock, and reading its state.
+    async fn after_claim(&self, me: &mut Actor);
+
     /// The native call's stub, on its way back to Java.
     async fn return_from_native(&self, me: &mut Actor, on: Running<'_>);
 
@@ -56,14 +62,6 @@ pub trait Handshakes {
 
     /// The stub, on its way out of Java.
     async fn enter_native(&self, me: &mut Actor, on: Running<'_>);
-}
-
-/// Before JDK-8325937.
-struct Unfenced(Box<dyn Handshakes>);
-
-#[slot(or = self.0)]
-impl Handshakes for Unfenced {
-    async fn fence_after_arming(&self, _: &mut Actor) {}
 }
 
 /// `handshake`, with its target.
@@ -90,9 +88,6 @@ impl Module<HotSpot> for HandshakesModule {
         let today = today::Today::new(state, vm.model);
         vm.provide(Box::new(state));
         vm.provide::<dyn Handshakes>(Box::new(today));
-        if vm.revision::<HandshakeArming>().peek() == HandshakeArming::Unfenced {
-            vm.replace::<dyn Handshakes>(|_, today| Box::new(Unfenced(today)));
-        }
         vm.perform(async |me, on, &Handshake(target): &Handshake| {
             on.vm.get::<dyn Handshakes>().execute(me, on, target).await;
         });
@@ -104,6 +99,12 @@ impl Module<HotSpot> for HandshakesModule {
         vm.hooks.leaving_java.add(async |me, on, ()| {
             on.vm.get::<dyn Handshakes>().enter_native(me, on).await;
         });
+        let revise: fn(Box<dyn Handshakes>) -> Box<dyn Handshakes> = match vm.revision().peek() {
+            HandshakeArming::Fenced => return Ok(()),
+            HandshakeArming::Unfenced => |today| Box::new(revisions::Unfenced(today)),
+            HandshakeArming::FenceAfterClaim => |today| Box::new(revisions::FenceAfterClaim(today)),
+        };
+        vm.replace(|_, today| revise(today));
         Ok(())
     }
 }

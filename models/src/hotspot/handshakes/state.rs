@@ -60,9 +60,29 @@ impl HandshakeState {
         }
     }
 
-    /// Records who is walking the stack of `target` from another thread, or that nobody is.
-    pub fn set_walker(self, tx: &mut Tx, target: ThreadId, walker: Option<ThreadId>) {
-        tx.set(self.walkers.at(target), walker);
+    /// `walker` reads the stack of another thread, `target`, which must now stay still.
+    pub fn start_walk(
+        self,
+        tx: &mut Tx,
+        vm: &Vm,
+        walker: ThreadId,
+        target: ThreadId,
+    ) -> StepResult {
+        tx.set(self.walkers.at(target), Some(walker));
+        let stack = vm.stacks.frames.at(target);
+        let is_current = tx.get(stack) == tx.truth(|view| view.get(stack));
+        ensure!(
+            tx,
+            self.exclusive,
+            is_current,
+            "{walker} walks the stack that {target} had earlier"
+        );
+        Ok(())
+    }
+
+    /// Ends what [`start_walk`](Self::start_walk) began.
+    pub fn end_walk(self, tx: &mut Tx, target: ThreadId) {
+        tx.set(self.walkers.at(target), None);
     }
 
     /// Runs the oldest operation of `target`, and takes it off the queue.

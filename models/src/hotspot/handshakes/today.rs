@@ -43,25 +43,30 @@ impl Handshakes for Today {
         let state = self.state;
         state.locks.at(target).enter(me).await;
         let can_process = me.call(async |me| {
-            self.has_operation(me, target).await
-                && state.polls.at(target).load_acquire(me).await == Poll::Armed
-                && state.states.at(target).load_acquire(me).await == ThreadState::InNative
+            let is_claimed = self.has_operation(me, target).await
+                && state.polls.at(target).load_acquire(me).await == Poll::Armed;
+            if !is_claimed {
+                return false;
+            }
+            on.vm.get::<dyn Handshakes>().after_claim(me).await;
+            state.states.at(target).load_acquire(me).await == ThreadState::InNative
         });
         if can_process.await {
-            me.ghost("starts to walk the target's stack", |tx| {
+            me.unfenced("starts to walk the target's stack", |tx| {
                 tx.reach(self.run_by_requester);
-                state.set_walker(tx, target, Some(on.carrier));
-                Ok(())
+                state.start_walk(tx, on.vm, on.carrier, target)
             })
             .await;
             me.atomic("finishes the operation", |tx| {
-                state.set_walker(tx, target, None);
+                state.end_walk(tx, target);
                 state.complete_first(tx, on.vm, target)
             })
             .await;
         }
         state.locks.at(target).exit(me).await;
     }
+
+    async fn after_claim(&self, _: &mut Actor) {}
 
     async fn return_from_native(&self, me: &mut Actor, on: Running<'_>) {
         let (state, handshakes) = (self.state.states.at(on.carrier), on.vm.get::<dyn Handshakes>());

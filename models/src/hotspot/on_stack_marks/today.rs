@@ -22,7 +22,7 @@ impl MetadataMarker for Today {
         tx.count(vm.costs.frames, frames.len());
         tx.count(vm.costs.nmethods, nmethods.len());
         let mut marked: InUse = (frames.iter().map(|frame| frame.method))
-            .chain(nmethods.iter().map(|(_, nmethod)| nmethod.method))
+            .chain(nmethods.iter().flat_map(|&(id, _)| vm.code.methods(tx, id)))
             .map(|method| vm.classes.holder(method))
             .collect();
         vm.hooks.metadata_in_use.gather(tx, vm, (), &mut marked)?;
