@@ -6,6 +6,7 @@
 // Lets `#[slot]` name this crate from inside it.
 extern crate self as vmrace_models;
 
+pub mod barriers;
 pub mod hotspot;
 pub mod kernel;
 pub mod openj9;
@@ -22,4 +23,6 @@ pub fn catalog() -> Catalog {
         .with(openj9::OpenJ9::default())
         .with(hotspot::HotSpot::default())
         .with(openj9_access::OpenJ9Access::default())
+        .with(barriers::field_entry())
+        .with(barriers::value_profile())
 }

@@ -6,7 +6,7 @@ use super::plan::{Entry, Plan};
 use crate::BadInput;
 use crate::output::{DOUBTFUL, GOOD, HEADING, counted, printable, say, tell};
 use crate::report::{json, text};
-use crate::scenario::{Case, Engine, Expectation};
+use crate::scenario::{Case, Engine, Expectation, Memory};
 use crate::search::{Fate, Mutant, Processors, Search, Status};
 use clap::Args;
 use std::collections::BTreeMap;
@@ -99,6 +99,7 @@ impl Survey<'_> {
         let mut search = self.search.clone();
         let allowance = STATES_MIN.max(GROWTH * original.report.states.unwrap_or(0));
         search.budget.states.get_or_insert(allowance);
+        let on_x86 = self.on_x86(&search, entry, case)?;
         for (&protection, purposes) in &original.report.findings.purposes {
             if self.is_interrupted() {
                 return Ok(Status::GaveUp);
@@ -108,19 +109,39 @@ impl Survey<'_> {
                 continue;
             }
             let subject = format!("{} at {}", protection.kind, text::site(protection.site));
-            let fate_under = |memory| {
-                let mut case = case.clone();
-                case.memory = memory;
-                let attempt = Attempt::begin(&search, &subject, entry, &case, self.catalog)?;
-                Ok::<_, BadInput>(attempt.mutant(protection))
+            let fate_of = |case| {
+                let attempt = Attempt::begin(&search, &subject, entry, case, self.catalog);
+                attempt.map(|attempt| attempt.mutant(protection))
             };
-            let mutant = Mutant::judge(protection, purposes.clone(), case.memory, fate_under)?;
+            let fate = fate_of(case)?;
+            let mutant =
+                Mutant::judge(protection, purposes.clone(), fate.clone(), || match case.memory {
+                    Memory::Tso => Ok(Some(fate)),
+                    _ => on_x86.as_ref().map(fate_of).transpose(),
+                })?;
             self.print(entry, case, &mutant)?;
             if known.is_none_or(|known| mutant.weight() > known.weight()) {
                 self.mutants.insert(protection, mutant);
             }
         }
         Ok(Status::AsExpected)
+    }
+
+    /// The same case under `tso`, if that is stronger than its own memory and it passes there.
+    fn on_x86(
+        &self,
+        search: &Search,
+        entry: &Entry,
+        case: &Case,
+    ) -> Result<Option<Case>, BadInput> {
+        if matches!(case.memory, Memory::Sc | Memory::Tso) {
+            return Ok(None);
+        }
+        let mut case = case.clone();
+        case.memory = Memory::Tso;
+        let attempt = Attempt::begin(search, "the original under tso", entry, &case, self.catalog)?;
+        let passes = attempt.outcome().passed();
+        Ok(passes.then_some(case))
     }
 
     fn is_interrupted(&self) -> bool {

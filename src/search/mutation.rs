@@ -1,7 +1,7 @@
 //! What becomes of a passing case without one of its locks, barriers, waits or stores.
 
 use super::{Outcome, Search};
-use crate::scenario::{Case, Memory};
+use crate::scenario::Case;
 use std::collections::BTreeSet;
 use std::fmt;
 use std::num::NonZeroUsize;
@@ -69,26 +69,23 @@ pub struct Mutant {
 }
 
 impl Mutant {
-    /// Asks for its fate under the case's own `memory`, and for a barrier that is needed, under `tso`.
+    /// A mutant that met `fate`. If it fails for want of a barrier, `on_x86` is asked for its fate
+    /// under `tso`, and answers `None` if the original does not pass there.
     ///
     /// # Errors
-    /// Those of `fate_under`.
+    /// Those of `on_x86`.
     pub fn judge<E>(
         protection: Protection,
         purposes: BTreeSet<Purpose>,
-        memory: Memory,
-        fate_under: impl Fn(Memory) -> Result<Fate, E>,
+        fate: Fate,
+        on_x86: impl FnOnce() -> Result<Option<Fate>, E>,
     ) -> Result<Self, E> {
-        let fate = fate_under(memory)?;
         let fails = |fate: &Fate| matches!(fate, Fate::Caught(_) | Fate::Faults(_));
-        let needed_on = match memory {
-            _ if !protection.kind.is_barrier() || !fails(&fate) => None,
-            Memory::Sc | Memory::Tso => Some(Processors::All),
-            Memory::Pso | Memory::Relaxed => match fate_under(Memory::Tso)? {
-                Fate::Undecided(_) => None,
-                on_x86 if fails(&on_x86) => Some(Processors::All),
-                _ => Some(Processors::ArmAndPower),
-            },
+        let on_x86 = if protection.kind.is_barrier() && fails(&fate) { on_x86()? } else { None };
+        let needed_on = match on_x86 {
+            None | Some(Fate::Undecided(_)) => None,
+            Some(fate) if fails(&fate) => Some(Processors::All),
+            Some(_) => Some(Processors::ArmAndPower),
         };
         Ok(Self { protection, purposes, fate, needed_on })
     }

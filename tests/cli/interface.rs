@@ -116,6 +116,41 @@ fn mutate_finds_a_step_that_keeps_frames_from_being_freed() {
 }
 
 #[test]
+fn mutate_tells_which_processors_need_a_barrier() {
+    let sandbox = Sandbox::new();
+    let needs = |arguments: &str, kind: &str| {
+        let mutants = sandbox.vmrace(&format!("mutate {arguments} --json --jobs 1")).lines();
+        let of_kind = mutants.into_iter().filter(|mutant| mutant["kind"] == kind);
+        Vec::from_iter(
+            of_kind.map(|it| format!("{} {} {}", it["cells"], it["steps"], it["needed_on"])),
+        )
+    };
+    let field = "shipped:8327647 --case after";
+    assert_eq!(needs(field, "acquire"), [r#"["_get_code"] ["loads"] "arm-and-power""#]);
+    assert_eq!(
+        needs(&format!("{field} --memory tso"), "acquire"),
+        [r#"["_get_code"] ["loads"] null"#]
+    );
+    let fences = needs("shipped:8325937 --case after", "fence");
+    for processors in ["all", "arm-and-power"] {
+        let line = format!(r#"[] ["runs a full fence"] "{processors}""#);
+        assert!(fences.contains(&line), "{fences:?}");
+    }
+    sandbox
+        .vmrace(&format!("mutate {field}"))
+        .says("without the release on bytecode in \"stores to\"");
+}
+
+#[test]
+fn a_story_names_the_stale_load_the_missed_store_and_the_barrier() {
+    Sandbox::new()
+        .vmrace("check shipped:8327647 --case before --expect pass")
+        .says("the load is stale: it misses thread-")
+        .says("'s store _field_offset = 12")
+        .says("'s load of bytecode lacks an acquire, or a load fence after it");
+}
+
+#[test]
 fn the_corpus_table_agrees_with_check_and_run() {
     let sandbox = Sandbox::new();
     let cases = "[bug]\nid = 'J9 | <1>'\n[[cases]]\nname = 'before'\n\

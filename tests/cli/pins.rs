@@ -61,6 +61,12 @@ fn openj9_access() {
 }
 
 #[test]
+fn barriers() {
+    assert_pinned("hotspot-field-entry");
+    assert_pinned("openj9-value-profile");
+}
+
+#[test]
 fn hotspot() {
     assert_pinned("hotspot");
 }

@@ -1,9 +1,9 @@
 //! Switching one protection off at a time.
 
-use vmrace_sim::ProtectionKind::{self, Fence, Lock, Store, Wait};
+use vmrace_sim::ProtectionKind::{self, Acquire, Fence, FullOrdering, Lock, Release, Store, Wait};
 use vmrace_sim::engine::{Sampling, Verdict, simulate};
 use vmrace_sim::sync::Monitor;
-use vmrace_sim::{MemoryModel, Model, ModelBuilder, ensure};
+use vmrace_sim::{MemoryModel, Model, ModelBuilder, Order, ensure};
 
 use crate::support::{EXHAUSTIVE, runs};
 
@@ -78,4 +78,41 @@ fn a_lock_goes_with_its_unlock_and_a_ghost_is_never_mutated() {
     model
         .invariant(alone, move |view| (view.get(inside) < 2).then_some(()).ok_or_else(String::new));
     assert_eq!(mutants(&model.build()), [(Lock, breaks("alone"))]);
+}
+
+#[test]
+fn an_ordering_is_weakened_one_grade_at_a_time() {
+    let barriers = |memory, order| {
+        let mut model = ModelBuilder::with_memory(memory);
+        let (data, ready) = (model.cell("data", 0), model.cell("ready", false));
+        let fresh = model.property("fresh");
+        model.actor("writer", async move |me| {
+            data.store(me, 1).await;
+            ready.update(me, |_| true).ordered(order).await;
+        });
+        model.actor("reader", async move |me| {
+            let is_ready = ready.load_acquire(me).await;
+            me.unfenced("uses the data", |tx| {
+                ensure!(tx, fresh, !is_ready || tx.get(data) == 1, "it is stale");
+                Ok(())
+            })
+            .await;
+        });
+        Vec::from_iter(mutants(&model.build()).into_iter().filter(|(kind, _)| kind.is_barrier()))
+    };
+    let (needed, both) = (breaks("fresh"), Order::AcquireRelease);
+    let of_reader = (Acquire, needed.clone());
+    assert_eq!(
+        barriers(MemoryModel::Relaxed, Order::Full),
+        [(FullOrdering, None), of_reader.clone()]
+    );
+    assert_eq!(
+        barriers(MemoryModel::Relaxed, both),
+        [(Acquire, None), (Release, needed), of_reader]
+    );
+    assert_eq!(
+        barriers(MemoryModel::Tso, both),
+        [(Acquire, None), (Release, None), (Acquire, None)]
+    );
+    assert_eq!(barriers(MemoryModel::Sc, both), []);
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use vmrace_sim::MemoryModel::{Pso, Relaxed, Sc, Tso};
 use vmrace_sim::engine::Verdict;
 use vmrace_sim::{Actor, Cell, MemoryModel, Model, ModelBuilder};
 
@@ -31,9 +32,12 @@ fn relaxed_allows_what_c11_and_a_processor_allow_and_forbids_what_all_forbid() {
     // For each verdict of C11 and of the processors: how many are allowed, and of how many.
     let mut tally: BTreeMap<(bool, bool), (u32, u32)> = BTreeMap::new();
     for row in rows() {
-        let (is_real, allowed) = (row.arm || row.power, allows(MemoryModel::Relaxed, &row));
+        let (is_real, allowed) = (row.arm || row.power, allows(Relaxed, &row));
         if row.c11 == is_real {
             assert_eq!(allowed, is_real, "{} => {}", row.threads, row.finals);
+        }
+        if allowed && !is_real {
+            println!("false alarm: {} => {}", row.threads, row.finals);
         }
         let (some, all) = tally.entry((row.c11, is_real)).or_default();
         (*some, *all) = (*some + u32::from(allowed), *all + 1);
@@ -42,6 +46,22 @@ fn relaxed_allows_what_c11_and_a_processor_allow_and_forbids_what_all_forbid() {
     assert_eq!(tally[&(false, false)], (0, 92));
     assert_eq!(tally[&(true, false)], (17, 99), "false alarms");
     assert_eq!(tally[&(false, true)], (0, 20), "load buffering");
+}
+
+#[test]
+fn the_table_in_the_docs_gives_these_verdicts() {
+    let page = include_str!("../../../../docs/memory.md").replace("\\|", "¦");
+    let table = page.lines().skip_while(|line| !line.starts_with("| Outcome |")).skip(2);
+    let lines = Vec::from_iter(table.take_while(|line| !line.is_empty()));
+    assert!(lines.len() > 5);
+    for line in lines {
+        let columns = Vec::from_iter(line.split('|').map(|it| it.trim_matches([' ', '`', '*'])));
+        let row = rows().find(|row| row.threads == columns[2].replace('¦', "|")).expect(line);
+        let [sc, tso, pso, relaxed] = [Sc, Tso, Pso, Relaxed].map(|memory| allows(memory, &row));
+        let verdicts =
+            [tso, pso, relaxed, row.arm, row.power].map(|it| if it { "yes" } else { "no" });
+        assert_eq!((sc, &verdicts[..]), (false, &columns[3..8]), "{line}");
+    }
 }
 
 fn allows(memory: MemoryModel, row: &Row) -> bool {
