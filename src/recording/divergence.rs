@@ -3,6 +3,7 @@
 use super::{Recording, portable_trace};
 use crate::scenario::Overrides;
 use std::collections::{BTreeMap, BTreeSet};
+use vmrace_models::kernel::Scheduler;
 use vmrace_models::runtime::{Catalog, InputError};
 use vmrace_sim::engine::{Ending, Trace, replay_in};
 use vmrace_sim::{Id, Model};
@@ -79,6 +80,8 @@ fn describe(trace: &Trace) -> impl Iterator<Item = String> {
     let mut values: BTreeMap<_, _> = trace.initial.iter().map(|it| (&it.cell, &it.value)).collect();
     let steps = trace.steps.iter().map(move |step| {
         let changes: BTreeSet<_> = (step.writes.iter())
+            // It follows from the other cells, and format 1 did not have it.
+            .filter(|it| it.cell != Scheduler::ENDED)
             .filter(|it| values.insert(&it.cell, &it.value) != Some(&it.value))
             .map(|it| format!("{} = {}", it.cell, it.value))
             .collect();

@@ -6,7 +6,6 @@
 use crate::kernel::{Leaving, Op};
 use crate::runtime::Milestone;
 use crate::workload::{Position, SignalId, ThreadId, Workload};
-use std::fmt::{self, Display};
 use vmrace_sim::{Cell, Cells, IdSet, ModelBuilder, StepResult, Tx, View, value};
 
 /// A thread that a carrier has taken from the run queue.
@@ -19,29 +18,16 @@ pub struct Task {
     pub position: Position,
 }
 
-/// How many threads have yet to end.
-#[value(display)]
-struct Unfinished {
-    count: usize,
-    /// The others. Only an endless workload keeps them: in any other, a thread that hangs keeps the
-    /// carriers from ending.
-    ended: IdSet<ThreadId>,
-}
-
-impl Display for Unfinished {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.count.fmt(f)
-    }
-}
-
 /// The run queue and the signals. No step but a signal's costs more among more threads, and that
 /// one only in proportion to the waiters that it wakes.
 pub struct Scheduler {
     runnable: Cell<IdSet<ThreadId>>,
     /// `END` while a carrier has the task, so that old positions do not tell states apart.
     resume_at: Cells<ThreadId, Position>,
-    unfinished: Cell<Unfinished>,
-    is_endless: bool,
+    unfinished: Cell<usize>,
+    /// Only an endless workload has it. In any other, a thread that hangs keeps the carriers from
+    /// ending, and that is a hang already.
+    ended: Option<Cell<IdSet<ThreadId>>>,
     is_set: Cells<SignalId, bool>,
     waiting: Cells<SignalId, IdSet<ThreadId>>,
     parked: Cell<IdSet<ThreadId>>,
@@ -50,6 +36,9 @@ pub struct Scheduler {
 }
 
 impl Scheduler {
+    /// The name of the cell that holds the threads which have ended.
+    pub const ENDED: &str = "ended threads";
+
     /// Makes every carried thread runnable, at the start of its script.
     pub(super) fn new(workload: &Workload<Op>, model: &mut ModelBuilder) -> Self {
         let carried = workload.threads().filter(|thread| thread.group.kind.is_carried());
@@ -58,16 +47,15 @@ impl Scheduler {
             group if group.kind.is_carried() => group.script.start(),
             _ => Position::END,
         };
-        let unfinished = Unfinished { count: carried.len(), ended: IdSet::new() };
-        let unfinished = model.ghost_cell("unfinished threads", unfinished);
         let is_endless = (workload.groups().iter())
             .any(|group| group.kind.is_carried() && group.script.most_runs(|_| true).is_none());
-        if is_endless {
-            model.tasks(carried.iter(), move |view, it| view.peek(unfinished).ended.contains(it));
+        let ended = is_endless.then(|| model.ghost_cell(Self::ENDED, IdSet::new()));
+        if let Some(ended) = ended {
+            model.tasks(carried.iter(), move |view, thread| view.peek(ended).contains(thread));
         }
         Self {
-            unfinished,
-            is_endless,
+            unfinished: model.ghost_cell("unfinished threads", carried.len()),
+            ended,
             runnable: model.ghost_cell("run queue", carried),
             resume_at: model.ghost_cells("resumes at", start),
             is_set: model.ghost_cells("signal", |_| false),
@@ -79,13 +67,13 @@ impl Scheduler {
 
     /// Whether some carried thread has a `forever`.
     pub(super) fn is_endless(&self) -> bool {
-        self.is_endless
+        self.ended.is_some()
     }
 
     /// Any runnable thread, or `None` once all have ended. In between it blocks. No thread is passed
     /// over for ever.
     pub fn take(&self, tx: &mut Tx) -> StepResult<Option<Task>> {
-        if tx.peek(self.runnable).is_empty() && tx.peek(self.unfinished).count == 0 {
+        if tx.peek(self.runnable).is_empty() && tx.get(self.unfinished) == 0 {
             return Ok(None);
         }
         let thread = tx.choose_member(self.runnable, "a virtual thread to run")?;
@@ -114,12 +102,10 @@ impl Scheduler {
     }
 
     fn end(&self, tx: &mut Tx, thread: ThreadId) {
-        tx.modify(self.unfinished, |unfinished| {
-            unfinished.count -= 1;
-            if self.is_endless {
-                unfinished.ended.insert(thread);
-            }
-        });
+        tx.modify(self.unfinished, |count| *count -= 1);
+        if let Some(ended) = self.ended {
+            tx.insert(ended, thread);
+        }
     }
 
     /// Makes a thread that [parked](crate::kernel::Then::Park) runnable. If it has yet to leave its
