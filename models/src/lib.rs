@@ -2,6 +2,7 @@
 //!
 //! A [`runtime::Runtime`] is what a scenario names with `model = "..."`. It turns the scenario's
 //! [`workload`] and its choice of protocol revisions into a model that any engine can run.
+//! The shipped ones are JVMs on the [`kernel`], to which a user's crate can add protocols.
 
 // Lets `#[slot]` name this crate from inside it.
 extern crate self as vmrace_models;
@@ -12,7 +13,6 @@ pub mod kernel;
 pub mod openj9;
 pub mod openj9_access;
 pub mod runtime;
-pub mod scheduler;
 pub mod workload;
 
 use runtime::Catalog;

@@ -143,7 +143,7 @@ impl Usage {
 
 /// The operations of one VM, with constructors into its own enum `Op`.
 ///
-/// Start from [`Language::core`], add rows, and [`compile`](Language::compile).
+/// Start from [`Language::empty`], add rows, and [`compile`](Language::compile).
 pub struct Language<Op> {
     operations: Vec<Operation<Op>>,
     pub(super) predefined: Names,
@@ -151,7 +151,7 @@ pub struct Language<Op> {
 }
 
 impl<Op: 'static> Language<Op> {
-    /// A language without the core operations, for a model that is no whole VM.
+    /// A language without operations.
     pub fn empty() -> Self {
         Self {
             operations: Vec::new(),

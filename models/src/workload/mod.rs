@@ -11,31 +11,30 @@
 //!
 //! #[derive(Clone, Debug, PartialEq)]
 //! enum Op {
-//!     Core(CoreOp),
+//!     Frame(FrameOp),
 //!     Inspect(ThreadId),
 //! }
 //!
-//! let language = Language::core(Op::Core).with(
+//! let language = Language::empty().with_module(Op::Frame, FrameOp::operations()).with(
 //!     Operation::new("inspect <thread>", "Walk another thread's stack.", |words| {
 //!         Ok(Op::Inspect(words.thread()?))
 //!     })
 //!     .only(&[ThreadKind::Platform]),
 //! );
 //! let threads = [
-//!     ThreadGroup::virtual_thread(["call A.m", "yield"]).named("worker"),
+//!     ThreadGroup::virtual_thread(["call A.m", "return"]).named("worker"),
 //!     ThreadGroup::platform(["inspect worker"]),
 //! ];
 //! let workload = language.compile(&threads, &mut ModelBuilder::new())?;
 //!
 //! let names: Vec<_> = workload.threads().map(|thread| thread.name).collect();
-//! assert_eq!(names, ["worker", "platform-1", "carrier-1"]);
+//! assert_eq!(names, ["worker", "platform-1"]);
 //! let script = &workload.groups()[0].script;
-//! assert!(matches!(script.at(script.start()), Next::Run(Op::Core(CoreOp::Call(_)), _)));
+//! assert!(matches!(script.at(script.start()), Next::Run(Op::Frame(FrameOp::Call(_)), _)));
 //! # Ok::<(), vmrace_models::runtime::InputError>(())
 //! ```
 
 mod compile;
-mod core_ops;
 mod follow;
 mod language;
 pub mod limits;
@@ -50,7 +49,6 @@ mod tests;
 mod tracked;
 mod unroll;
 
-pub use core_ops::CoreOp;
 pub(crate) use follow::Follower;
 pub use follow::{Leaving, Then};
 pub use language::{FrameUse, Language, Operation, Usage};

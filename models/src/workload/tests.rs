@@ -1,13 +1,30 @@
 use super::*;
+use crate::kernel::ThreadOp;
 use crate::runtime::InputError;
 use std::collections::BTreeSet;
 use vmrace_sim::ModelBuilder;
 
-fn compile(groups: &[ThreadGroup]) -> Result<Workload<CoreOp>, InputError> {
-    Language::core(|op| op).compile(groups, &mut ModelBuilder::new())
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Op {
+    Frame(FrameOp),
+    Thread(ThreadOp),
+    Gc(Collection),
+    Redefine(Redefine),
+    Handle(HandleOp),
 }
 
-fn script(statements: impl IntoIterator<Item: Into<Statement>>) -> Script<CoreOp> {
+const YIELD: Op = Op::Thread(ThreadOp::Yield);
+
+fn compile(groups: &[ThreadGroup]) -> Result<Workload<Op>, InputError> {
+    (Language::empty().with_module(Op::Frame, FrameOp::operations()))
+        .with_module(Op::Thread, ThreadOp::operations())
+        .with_module(Op::Gc, Collection::operations())
+        .with_module(Op::Redefine, [Redefine::operation()])
+        .with_module(Op::Handle, HandleOp::operations())
+        .compile(groups, &mut ModelBuilder::new())
+}
+
+fn script(statements: impl IntoIterator<Item: Into<Statement>>) -> Script<Op> {
     let mut workload = compile(&[ThreadGroup::virtual_thread(statements)]).unwrap();
     workload.groups.remove(0).script
 }
@@ -19,12 +36,12 @@ fn refusal(statements: impl IntoIterator<Item: Into<Statement>>) -> String {
 }
 
 /// Every way through a script, with a letter per operation, cut off after `fuel` of them.
-fn ways(script: &Script<CoreOp>, from: Position, fuel: usize) -> BTreeSet<String> {
+fn ways(script: &Script<Op>, from: Position, fuel: usize) -> BTreeSet<String> {
     match script.at(from) {
         Next::End => [String::new()].into(),
         Next::Run(..) if fuel == 0 => ["…".to_owned()].into(),
-        Next::Run(op, then) => {
-            let letter = format!("{op:?}").remove(0);
+        Next::Run(_, then) => {
+            let letter = script.instruction_at(from).unwrap().syntax[..1].to_uppercase();
             let rest = ways(script, then, fuel - 1);
             rest.iter().map(|rest| format!("{letter}{rest}")).collect()
         }
@@ -65,8 +82,8 @@ fn most_runs_takes_the_worst_branch_and_gives_up_in_a_loop() {
     let twice = Statement::repeat(2, ["gc global"]);
     let worst = Statement::repeat(3, [Statement::any([twice, "gc scavenge".into()])]);
     let script = script([worst, Statement::forever(["yield"])]);
-    assert_eq!(script.most_runs(|op| matches!(op, CoreOp::Gc(_))), Some(6));
-    assert_eq!(script.most_runs(|op| *op == CoreOp::Yield), None);
+    assert_eq!(script.most_runs(|op| matches!(op, Op::Gc(_))), Some(6));
+    assert_eq!(script.most_runs(|op| *op == YIELD), None);
 }
 
 #[test]
@@ -143,7 +160,7 @@ fn some_carrier_must_serve_on_every_branch() {
 
 #[test]
 fn an_operation_always_repeats_only_if_no_branch_escapes_it() {
-    let always_yields = |statement| script([statement]).always_repeats(|op| *op == CoreOp::Yield);
+    let always_yields = |statement| script([statement]).always_repeats(|op| *op == YIELD);
     let endless = |operation| Statement::forever([operation]);
     assert!(always_yields(Statement::forever([Statement::any(["gc global", "yield"])])));
     assert!(always_yields(Statement::forever(["yield", "gc global"])));

@@ -48,7 +48,7 @@ pub struct Threads {
 
 impl<J: Jvm> Module<J> for Threads {
     fn describe(&self, spec: &mut Spec<J>) {
-        spec.operations(operations()).always().sees_inside([]);
+        spec.operations(ThreadOp::operations()).always().sees_inside([]);
         spec.provides::<Scheduler>().needs::<dyn Mounting<J>>();
     }
 
@@ -65,20 +65,23 @@ impl<J: Jvm> Module<J> for Threads {
     }
 }
 
-fn operations() -> [Operation<ThreadOp>; 4] {
-    let plain = |syntax, description, op| Operation::new(syntax, description, move |_| Ok(op));
-    [
-        plain("yield", "Unmount; any carrier may resume the thread.", ThreadOp::Yield)
-            .only(&[ThreadKind::Virtual, ThreadKind::Continuation]),
-        plain("serve", "Run virtual threads until all have ended.", ThreadOp::Serve)
-            .only(&[ThreadKind::Carrier]),
-        Operation::new("signal <signal>", "Set a signal. It stays set.", |words| {
-            Ok(ThreadOp::Signal(words.signal()?))
-        }),
-        Operation::new(
-            "await <signal>",
-            "Wait for a signal. A virtual thread waits unmounted.",
-            |words| Ok(ThreadOp::Await(words.signal()?)),
-        ),
-    ]
+impl ThreadOp {
+    /// `yield`, `serve`, `signal` and `await`.
+    pub fn operations() -> [Operation<Self>; 4] {
+        let plain = |syntax, description, op| Operation::new(syntax, description, move |_| Ok(op));
+        [
+            plain("yield", "Unmount; any carrier may resume the thread.", ThreadOp::Yield)
+                .only(&[ThreadKind::Virtual, ThreadKind::Continuation]),
+            plain("serve", "Run virtual threads until all have ended.", ThreadOp::Serve)
+                .only(&[ThreadKind::Carrier]),
+            Operation::new("signal <signal>", "Set a signal. It stays set.", |words| {
+                Ok(ThreadOp::Signal(words.signal()?))
+            }),
+            Operation::new(
+                "await <signal>",
+                "Wait for a signal. A virtual thread waits unmounted.",
+                |words| Ok(ThreadOp::Await(words.signal()?)),
+            ),
+        ]
+    }
 }

@@ -25,29 +25,6 @@ use vmrace_sim::Actor;
 ///
 /// They call each other through this trait, as upstream does through `internalVMFunctions`, so a
 /// replacement of one takes effect everywhere.
-///
-/// ```
-/// use vmrace_models::kernel::{Jvm, slot};
-/// use vmrace_models::openj9_access::core::flags::HALT_ANY;
-/// use vmrace_models::openj9_access::{OpenJ9Access, VmAccess, VmThread};
-/// use vmrace_sim::Actor;
-///
-/// struct NeverInline(Box<dyn VmAccess>);
-///
-/// #[slot(or = self.0)]
-/// impl VmAccess for NeverInline {
-///     async fn acquire(&self, me: &mut Actor, current: VmThread<'_>) {
-///         self.0.acquire_with_mask(me, current, HALT_ANY).await;
-///     }
-/// }
-///
-/// // A scenario chooses it with `vm_access = "never-inline"`.
-/// let vm = OpenJ9Access::default().with_revision::<dyn VmAccess>(
-///     "never-inline",
-///     "Each acquisition takes the thread's monitor.",
-///     |_, shipped| Box::new(NeverInline(shipped)),
-/// );
-/// ```
 #[slot("vm_access")]
 pub trait VmAccess {
     /// `internalAcquireVMAccess`.
