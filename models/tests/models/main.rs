@@ -4,6 +4,7 @@ mod hotspot;
 mod hotspot_modules;
 mod hotspot_real_jdks;
 mod kernel;
+mod layering;
 mod openj9;
 mod openj9_access;
 mod openj9_classes;
