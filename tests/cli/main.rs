@@ -13,6 +13,7 @@ mod pins;
 mod recordings;
 mod released;
 mod sandbox;
+mod scripts;
 mod shrinking;
 mod stories;
 mod timeline;

@@ -126,6 +126,17 @@ fn a_lone_call_gives_no_property_of_hotspot_anything_to_judge() {
 }
 
 #[test]
+fn a_lone_poll_gives_no_property_of_vm_access_anything_to_judge() {
+    for property in catalog().find("openj9-access").unwrap().properties() {
+        let name = property.name;
+        let rest = "memory = 'relaxed'\nthreads = [{ kind = 'platform', run = ['poll'] }]";
+        let scenario = format!("model = 'openj9-access'\ncheck = ['{name}', 'deadlock']\n{rest}");
+        let idle = outcome(Engine::Check, &scenario).idle;
+        assert!(idle[0].to_string().starts_with(&format!("`{name}` has nothing to judge")));
+    }
+}
+
+#[test]
 fn over_a_folder_the_cases_that_never_use_a_set_revision_are_skipped() {
     let sandbox = Sandbox::new();
     let set = "--set code_epochs=arm-with-epoch";

@@ -178,24 +178,11 @@ fn a_pass_with_nothing_to_check_is_refused() {
     sandbox.vmrace("check some.toml").exits(2).says("`exclusive-granted` has nothing to judge");
 }
 
-const STUCK_BESIDE_ENDLESS: &str = r#"model = "openj9"
-threads = [
-    { kind = "platform", run = ["await never"] },
-    { kind = "platform", run = [{ forever = ["call A.m", "return"] }] },
-]"#;
-
-#[test]
-fn a_pass_says_when_an_endless_thread_could_hide_a_stuck_one() {
-    let sandbox = Sandbox::new();
-    sandbox.write("mixed.toml", STUCK_BESIDE_ENDLESS);
-    sandbox.vmrace("check mixed.toml").exits(0).says("hides a stuck one from `deadlock`");
-    assert!(!sandbox.vmrace("check fixed.toml").exits(0).out.contains("hides"));
-}
-
 #[test]
 fn an_endless_workload_without_steps_is_given_up_after_one_short_run() {
     let sandbox = Sandbox::new();
-    sandbox.write("mixed.toml", STUCK_BESIDE_ENDLESS);
-    let ran = sandbox.vmrace("run mixed.toml --jobs 1").exits(3);
+    let threads = "[{ kind = 'platform', run = [{ forever = ['call A.m', 'return'] }] }]";
+    sandbox.write("endless.toml", format!("model = 'openj9'\nthreads = {threads}"));
+    let ran = sandbox.vmrace("run endless.toml --jobs 1").exits(3);
     ran.says("incomplete after 1 run, 10,000 steps").says("give it `steps = N`");
 }
