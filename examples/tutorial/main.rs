@@ -1,4 +1,4 @@
-//! The crate that `docs/tutorial.md` builds: the `vmrace` command with a protocol and a revision of
+//! The crate that `docs/tutorial.md` builds: the `vmrace` command with protocols and revisions of
 //! its own.
 //!
 //! ```sh
@@ -6,13 +6,17 @@
 //! ```
 
 pub(crate) mod body;
+mod handshake;
+mod profiler;
 mod sweeper;
 mod walk;
 
+use vmrace::models::kernel::Jvm;
 use vmrace::models::runtime::Catalog;
 
 pub(crate) fn catalog() -> Catalog {
-    vmrace::models::catalog().with(sweeper::sweeper()).with(walk::openj9())
+    let openj9 = handshake::add_revisions(walk::openj9().with(profiler::Profiler));
+    vmrace::models::catalog().with(sweeper::sweeper()).with(openj9)
 }
 
 fn main() -> std::process::ExitCode {

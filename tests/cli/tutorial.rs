@@ -38,16 +38,18 @@ fn all_the_code_on_the_page_is_the_examples() {
     };
     let example: String = texts.map(lines).collect();
     let blocks = [blocks("rust"), blocks("toml")].concat();
-    assert_eq!(blocks.len(), 11);
+    assert_eq!(blocks.len(), 15);
     for block in blocks {
         assert!(example.contains(block), "the example lacks:\n{block}");
     }
 }
 
 #[test]
-fn the_page_tells_the_story_of_the_replaced_walk() {
-    let told = words(&story("skip-mounted.toml"));
-    let shown = words(blocks("text").last().unwrap());
-    // The OpenJ9 model is free to reword its steps.
-    assert_eq!(shown[0], told[0]);
+fn the_page_names_what_each_change_to_openj9_breaks() {
+    let shown: Vec<_> = blocks("text").into_iter().map(|block| words(block).remove(0)).collect();
+    for file in ["skip-mounted.toml", "profiler.toml", "barrier-first.toml"] {
+        // The OpenJ9 model is free to reword its steps.
+        let told = words(&story(file)).remove(0);
+        assert!(shown.contains(&told), "{told:?}");
+    }
 }
