@@ -4,7 +4,7 @@ use crate::corpus::on_one_core;
 use crate::lock_model::catalog;
 use crate::sandbox::Sandbox;
 use vmrace::scenario::{Engine, Overrides, ScenarioFile};
-use vmrace::search::{Outcome, Status};
+use vmrace::search::{Idle, Outcome, Status};
 
 const AFTER_PARK: &str = r#"model = "hotspot"
 threads = [{ kind = "virtual", run = ["park", "await never"] }]
@@ -45,6 +45,14 @@ fn an_operation_that_can_never_run_is_named() {
     assert_vacuous(AFTER_PARK, "`await never` (threads[0].run[1])");
     let stuck = lock("check = ['exclusive']", "['enter', { repeat = 2, run = ['enter'] }]");
     assert_vacuous(&stuck, "`enter` (threads[0].run[1].run[0])");
+    let misspelt = r#"model = "openj9"
+        check = ["no-freed-frame"]
+        protocols = { reclamation = "threads-only" }
+        threads = [
+            { kind = "virtual", run = ["call A.m", "signal parked", "yield", "return"] },
+            { kind = "platform", run = ["await parkd", "recompile A.m", "gc global"] },
+        ]"#;
+    assert_vacuous(misspelt, "`await parkd` (threads[1].run[0])");
 }
 
 #[test]
@@ -114,15 +122,22 @@ fn a_finite_workload_that_never_ends_is_no_pass_under_run() {
 }
 
 #[test]
-fn a_lone_call_gives_no_property_of_hotspot_anything_to_judge() {
-    for property in catalog().find("hotspot").unwrap().properties() {
-        let name = property.name;
-        let threads = "threads = [{ kind = 'platform', run = ['call A.m'] }]";
-        let scenario = format!("model = 'hotspot'\ncheck = ['{name}', 'deadlock']\n{threads}");
-        let outcome = outcome(Engine::Check, &scenario);
-        assert_eq!(outcome.status(), Status::BadInput, "{name}");
-        assert!(outcome.idle[0].to_string().starts_with(&format!("`{name}` has nothing to judge")));
+fn a_lone_call_gives_no_property_of_a_jvm_anything_to_judge() {
+    let mut passed = Vec::new();
+    for (model, script) in
+        [("hotspot", "'call A.m'"), ("openj9", "'call A.m'"), ("openj9-access", "")]
+    {
+        for property in catalog().find(model).unwrap().properties() {
+            let name = property.name;
+            let threads = format!("threads = [{{ kind = 'platform', run = [{script}] }}]");
+            let scenario = format!("model = '{model}'\ncheck = ['{name}', 'deadlock']\n{threads}");
+            let is_named = |idle: &Idle| matches!(idle, Idle::Property(it, _) if it == name);
+            if !outcome(Engine::Check, &scenario).idle.iter().any(is_named) {
+                passed.push((model, name));
+            }
+        }
     }
+    assert_eq!(passed, []);
 }
 
 #[test]
