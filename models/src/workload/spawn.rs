@@ -53,6 +53,7 @@ impl<Op: Send + Sync, F: AsyncFn(&mut Actor, ThreadId, &Op) + Send + Sync> Follo
     }
 
     async fn perform(&self, me: &mut Actor, op: &Op, _: Position) -> Then {
-        (self.shared.perform)(me, self.thread, op).await.into()
+        (self.shared.perform)(me, self.thread, op).await;
+        Then::GoOn
     }
 }

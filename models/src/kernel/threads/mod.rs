@@ -55,11 +55,14 @@ impl<J: Jvm> Module<J> for Threads {
     fn install(&self, vm: &mut Assembly<J>) -> Result<(), InputError> {
         let (scheduler, signals) = (Scheduler::new(vm.workload, vm.model), self.signals);
         vm.provide(Box::new(scheduler));
-        vm.perform(async move |me, on, op: &ThreadOp| match *op {
-            ThreadOp::Yield => Then::Yield,
-            ThreadOp::Serve => scripts::serve(me, on).await.into(),
-            ThreadOp::Signal(signal) => signals.give(me, on, signal).await.into(),
-            ThreadOp::Await(signal) => signals.wait_for(me, on, signal).await,
+        vm.perform(async move |me, on, op: &ThreadOp| {
+            match *op {
+                ThreadOp::Yield => return Then::Yield,
+                ThreadOp::Await(signal) => return signals.wait_for(me, on, signal).await,
+                ThreadOp::Serve => scripts::serve(me, on).await,
+                ThreadOp::Signal(signal) => signals.give(me, on, signal).await,
+            }
+            Then::GoOn
         });
         Ok(())
     }

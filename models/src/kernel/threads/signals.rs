@@ -55,7 +55,8 @@ impl SignalWords {
         signal: SignalId,
     ) -> Then {
         if !on.is_carried() {
-            return self.block_until(me, on, signal).await.into();
+            self.block_until(me, on, signal).await;
+            return Then::GoOn;
         }
         let test = |tx: &mut Tx| {
             let is_set = on.vm.scheduler().is_set(tx, signal);
