@@ -3,6 +3,7 @@
 #[path = "../../examples/tutorial/main.rs"]
 #[expect(dead_code, reason = "`main` is the example's")]
 pub mod example;
+mod modules_page;
 
 use crate::stories::words;
 use std::fs;
