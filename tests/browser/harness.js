@@ -29,10 +29,10 @@ const launchers = {
         "--disable-sync",
       ],
     }),
-  // This channel drives an unpatched Firefox.
+  // This channel drives an unpatched Firefox. Playwright 1.65 sends it a command that ESR 153 lacks.
   firefox: () => firefox.launch({ channel: "moz-firefox", executablePath: onPath(["firefox-esr", "firefox"]) }),
 };
-const browserName = process.env.BROWSER_NAME ?? "chromium";
+export const browserName = process.env.BROWSER_NAME ?? "chromium";
 const browser = await launchers[browserName]();
 
 after(async () => {

@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { open, scenario, timeline } from "./harness.js";
+import { browserName, open, scenario, timeline } from "./harness.js";
 import { assertCurrentRowIsInView, boxes, count, position, recorded, shipped, texts, valueOf } from "./reading.js";
 
 const PARKED_FRAME = shipped("openj9/15939-parked-frame", "before");
 const race = timeline("race", PARKED_FRAME);
 const wakeUp = timeline("lost-wake-up", shipped("openj9/17163-lost-wake-up", "before"));
-const loop = timeline("loop", shipped("openj9/faint-body-reclaimed", "metronome"));
+const loop = timeline("loop", shipped("openj9-access/exclusive-is-granted", "without-queue"));
 
 const press = async (page, ...keys) => {
   for (const key of keys) await page.keyboard.press(key);
@@ -51,7 +51,7 @@ test("rows, links and buttons can be clicked, and cells filtered", async (t) => 
   assert.equal(await position(page), 1);
 });
 
-test("it follows the system's light or dark, and the button turns that round", async (t) => {
+test("it follows the system's light or dark, and the button turns that round", { skip: browserName === "firefox" && "Firefox cannot be told that the system is dark" }, async (t) => {
   const background = (page) => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
   const [light, dark] = [await open(t, race), await open(t, race, { colorScheme: "dark" })];
   assert.notEqual(await background(light), await background(dark));
@@ -165,7 +165,9 @@ test("a step's text can be selected", async (t) => {
 });
 
 test("a passing run shows every step, and nothing as broken", async (t) => {
-  const pass = timeline("pass", ["run", "scenarios/openj9/15939-parked-frame.toml", "--case", "after", "--runs", "1"]);
+  const workload = `model = "openj9"
+    threads = [{ kind = "virtual", run = ["call A.m", "yield"] }, { kind = "platform", run = ["recompile A.m", "gc global"] }]`;
+  const pass = timeline("pass", ["run", scenario("pass", workload), "--runs", "1"]);
   const page = await open(t, pass);
   assert.deepEqual(await texts(page, "#verdict strong"), ["no-violation"]);
   assert.deepEqual([await count(page, ".row.cause"), await count(page, ".culprit")], [pass.trace.steps.length, 0]);
