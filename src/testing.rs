@@ -8,7 +8,7 @@ use anstream::adapter::strip_str;
 use std::path::Path;
 use vmrace_models::runtime::Catalog;
 use vmrace_sim::Model;
-use vmrace_sim::engine::{Verdict, replay};
+use vmrace_sim::engine::Verdict;
 
 /// Asserts that every case at `path`, a scenario file or a folder of them, goes as expected.
 ///
@@ -39,8 +39,8 @@ fn surprises(catalog: &Catalog, path: &Path) -> Result<Vec<String>, BadInput> {
             if outcome.status() != Status::AsExpected {
                 let name = case.name.as_deref().unwrap_or("its only case");
                 surprises.push(format!("{}, {name}: {}", file.label(), text::verdict(&outcome)));
-                let traces = outcome.failures.iter().map(|it| &it.recording.trace);
-                surprises.extend(traces.map(story::tell));
+                let schedules = outcome.failures.iter().map(|it| &it.recording.schedule);
+                surprises.extend(schedules.map(|schedule| story::explain(&model, schedule)));
             }
         }
     }
@@ -56,7 +56,7 @@ pub fn assert_verified(model: &Model) {
     match Search::new(Engine::Check).check(model).verdict {
         Verdict::Verified => {}
         Verdict::Violation(found) => {
-            panic!("{}", strip_str(&story::tell(&replay(model, &found.schedule))))
+            panic!("{}", strip_str(&story::explain(model, &found.schedule)))
         }
         Verdict::Incomplete(reason) => panic!("not verified: {reason}"),
         Verdict::NoViolation => panic!("not verified: the search was bounded"),

@@ -44,9 +44,7 @@ pub use model::{
     Property, Protection, ProtectionKind, Purpose, Site, Witness,
 };
 pub use model::{Piece, Role, Unjudged};
-pub use step::{
-    Actor, ActorId, Flow, Order, Retry, STORE_BUFFERS, Step, StepResult, Steps, Stop, Tx, View,
-};
+pub use step::{Actor, ActorId, Flow, Order, Retry, Step, StepResult, Steps, Stop, Tx, View};
 pub use values::{Id, IdSet, Value, readable};
 pub use vmrace_macros::value;
 

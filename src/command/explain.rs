@@ -91,6 +91,7 @@ pub fn explain(
         true => shrunk(found, allowance, catalog)?,
         false => (Arc::clone(found), String::new()),
     };
+    let recording = diagnosed(recording, allowance, catalog);
     let (told, detail) = (Arc::clone(&recording), arguments.telling.detail());
     let tell = move |_| (!told.is_outline()).then(|| story::tell_in(detail, &told.trace));
     let story = allowance.spend(Share::Overtime, tell).ok().and_then(|done| done.result);
@@ -99,6 +100,16 @@ pub fn explain(
         format!("The budget left no room to tell these {steps}. A replay tells them.\n")
     });
     Ok(Explanation { recording, story: story + &shrinking })
+}
+
+/// `found` with its cause, if there is room for the experiments.
+fn diagnosed(found: Arc<Recording>, allowance: &Allowance, catalog: &Catalog) -> Arc<Recording> {
+    let (original, catalog) = (Arc::clone(&found), catalog.clone());
+    let work = move |budget| {
+        let mut copy = Recording::clone(&original);
+        copy.diagnose(&catalog, &budget).ok().map(|()| Arc::new(copy))
+    };
+    allowance.spend(Share::Half, work).ok().and_then(|done| done.result).unwrap_or(found)
 }
 
 /// The smallest form of `found` that there is time to find, and a few lines on how it differs.

@@ -13,7 +13,7 @@ use clap::{Args, ValueHint};
 use std::io;
 use std::path::PathBuf;
 use vmrace_models::runtime::Catalog;
-use vmrace_sim::engine::{Ending, Trace};
+use vmrace_sim::engine::{Budget, Ending, Trace};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -42,8 +42,11 @@ pub fn replay(arguments: &Arguments, catalog: &Catalog) -> anyhow::Result<Status
         }
         now
     });
+    let is_faithful = replayed.as_ref().is_ok_and(|it| it.divergence.is_none());
+    if is_faithful && (arguments.html.is_some() || !arguments.json) {
+        recording.diagnose(catalog, &Budget::default()).map_err(BadInput::from)?;
+    }
     if let Some(path) = &arguments.html {
-        let is_faithful = replayed.as_ref().is_ok_and(|it| it.divergence.is_none());
         let sources = if is_faithful { Sources::Quoted } else { Sources::Named };
         write_report(path, &timeline::page(&recording, sources)?)?;
     }

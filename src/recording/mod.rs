@@ -1,5 +1,6 @@
 //! An execution as a file that replays without its scenario. `docs/recordings.md` has the format.
 
+mod diagnosis;
 mod divergence;
 mod file;
 mod migration;

@@ -64,5 +64,14 @@ pub(super) fn lacks_steps(trace: &Trace) -> bool {
 }
 
 fn without_steps(actors: Vec<String>, ending: Ending) -> Trace {
-    Trace { notation: Notation::Readable, actors, initial: Vec::new(), steps: Vec::new(), ending }
+    let (initial, internal, steps) = Default::default();
+    Trace {
+        notation: Notation::Readable,
+        actors,
+        initial,
+        internal,
+        steps,
+        ending,
+        diagnosis: None,
+    }
 }

@@ -1,16 +1,11 @@
 //! The happens-before graph of a trace.
 
 use petgraph::graph::{DiGraph, EdgeReference, NodeIndex};
-use petgraph::visit::EdgeRef;
+use petgraph::visit::{Dfs, EdgeRef};
 use serde::Serialize;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use vmrace_sim::ActorId;
 use vmrace_sim::engine::{CellValue, Event, Trace, TraceStep};
-use vmrace_sim::{ActorId, STORE_BUFFERS};
-
-/// Whether `cell` holds an actor's buffered stores.
-pub fn is_store_buffer(cell: &str) -> bool {
-    cell.split_once('[').is_some_and(|(family, _)| family == STORE_BUFFERS)
-}
 
 /// Why one step comes after another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -78,8 +73,16 @@ impl<'a> Dependencies<'a> {
         self.cells.get(cell).map_or(("", None), |it| (it.value, it.changed_by))
     }
 
-    pub fn last_step_of(&self, actor: ActorId) -> Option<usize> {
-        self.last_steps.get(&actor).copied()
+    /// Whether the store to `cell` that `step` made never reaches memory.
+    pub fn is_buffered(&self, step: usize, cell: &str) -> bool {
+        self.buffered.get(cell).is_some_and(|stores| stores.iter().any(|&(_, it)| it == step))
+    }
+
+    /// `steps`, and all that happen before them.
+    pub fn past_of(&self, steps: impl Iterator<Item = usize>) -> BTreeSet<usize> {
+        let mut search = Dfs::empty(&self.graph);
+        search.stack.extend(steps.map(NodeIndex::new));
+        std::iter::from_fn(|| search.next(&self.graph)).map(NodeIndex::index).collect()
     }
 
     pub fn of_step(&self, step: usize) -> impl Iterator<Item = Dependency<'a>> {

@@ -1,6 +1,6 @@
 //! The columns of a story: step, thread, deed and source line.
 
-use crate::output::{ASIDE, BAD, printable};
+use crate::output::{ASIDE, BAD, DOUBTFUL, printable};
 use anstyle::{AnsiColor, Style};
 use std::collections::HashMap;
 use vmrace_sim::engine::Source;
@@ -12,15 +12,27 @@ const THREAD_COLOURS: [AnsiColor; 5] =
 const THREAD_WIDTH_MAX: usize = 28;
 const DEED_WIDTH_MAX: usize = 64;
 
+/// What stands in the margin of a row.
+#[derive(Clone, Copy)]
+pub enum Mark {
+    /// It breaks the property, or is where a thread hangs.
+    Culprit,
+    TurningPoint,
+}
+
 /// What one thread does at one line of the model.
 pub struct Row<'a> {
     /// The step's number, unless it is one that cannot be taken.
     pub number: Option<usize>,
-    pub is_culprit: bool,
+    pub mark: Option<Mark>,
+    /// It only locks, unlocks or flushes, and so is dimmed.
+    pub is_routine: bool,
     pub thread: &'a str,
     pub deed: String,
     pub source: &'a Source,
     pub notes: Vec<String>,
+    /// Lines that matter less than the notes, and follow them.
+    pub asides: Vec<String>,
 }
 
 /// Widths, colours and a source folder that suit some rows.
@@ -50,20 +62,31 @@ impl<'a> Table<'a> {
         }
     }
 
+    /// `text` in the place of rows that are left out.
+    pub fn gap(&self, text: &str) -> String {
+        format!("{:indent$}{text}", "", indent = self.number_width + 4)
+    }
+
     pub fn lines(&self, row: &Row<'_>) -> Vec<String> {
         let Self { number_width, thread_width, deed_width, .. } = *self;
-        let mark = if row.is_culprit { format!("{BAD}>{BAD:#}") } else { " ".to_owned() };
+        let mark = match row.mark {
+            Some(Mark::Culprit) => format!("{BAD}>{BAD:#}"),
+            Some(Mark::TurningPoint) => format!("{DOUBTFUL}*{DOUBTFUL:#}"),
+            None => " ".to_owned(),
+        };
         let number = row.number.map(|it| it.to_string()).unwrap_or_default();
         let (colour, thread) = (self.colours[row.thread], printable(row.thread));
         let (deed, Source { file, line }) = (printable(&row.deed), row.source);
         let file = printable(file.strip_prefix(self.folder).unwrap_or(file));
+        let tone = if row.is_routine { ASIDE } else { Style::new() };
         let headline = format!(
             "{mark} {number:>number_width$}  {colour}{thread:thread_width$}{colour:#}  \
-             {deed:deed_width$}  {ASIDE}{file}:{line}{ASIDE:#}"
+             {tone}{deed:deed_width$}{tone:#}  {ASIDE}{file}:{line}{ASIDE:#}"
         );
         let indent = number_width + thread_width + 8;
         let notes = row.notes.iter().map(|note| format!("{:indent$}{}", "", printable(note)));
-        [headline].into_iter().chain(notes).collect()
+        let aside = |text: &String| format!("{:indent$}{ASIDE}{}{ASIDE:#}", "", printable(text));
+        [headline].into_iter().chain(notes).chain(row.asides.iter().map(aside)).collect()
     }
 }
 

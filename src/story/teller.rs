@@ -1,169 +1,150 @@
-//! Putting a trace into words.
+//! Laying a story out for the terminal.
 
-use super::Detail;
-use super::dependencies::{Dependencies, Link, is_store_buffer};
-use super::slice::slice;
-use super::table::{Row, Table};
+use super::hang::Standstill;
+use super::table::{Mark, Row, Table};
+use super::{Story, step_name};
 use crate::output::{ASIDE, BAD, HEADING, counted, printable};
-use std::collections::BTreeSet;
-use vmrace_sim::engine::{Ending, Trace, Violation, Waiter};
-use vmrace_sim::{ActorId, DEADLOCK, Id};
+use vmrace_sim::DEADLOCK;
+use vmrace_sim::engine::{Deed, Ending, Event, Violation};
 
 // How much of each kind `Detail::Cause` has room for.
 const NOTES_MAX: usize = 8;
-const WAITERS_MAX: usize = 6;
-const EVIDENCE_MAX: usize = 4;
-const VALUE_LENGTH_MAX: usize = 100;
+const DEEDS_MAX: usize = 4;
 
-pub struct Teller<'a> {
-    trace: &'a Trace,
-    detail: Detail,
-    links: Dependencies<'a>,
-}
-
-impl<'a> Teller<'a> {
-    pub fn new(trace: &'a Trace, detail: Detail) -> Self {
-        Self { trace, detail, links: Dependencies::of(trace) }
-    }
-
-    pub fn lines(&self) -> Vec<String> {
+impl<'a> Story<'a> {
+    pub(super) fn lines(&self) -> Vec<String> {
         let ending = match &self.trace.ending {
-            Ending::Violation(violation) => return self.violation(violation),
+            Ending::Violation(violation) => return self.failure(violation),
             Ending::NoViolation => "Nothing is broken.".to_owned(),
             Ending::Diverged(why) => format!("The next step cannot be taken: {}", printable(why)),
         };
-        let rows: Vec<Row<'_>> = (0..self.trace.steps.len()).map(|it| self.step(it)).collect();
+        let rows = Vec::from_iter(self.told.iter().map(|&step| self.step(step)));
         let table = Table::fitting(&Vec::from_iter(&rows));
-        rows.iter().flat_map(|row| table.lines(row)).chain([ending]).collect()
+        let steps = rows.iter().flat_map(|row| table.lines(row));
+        steps.chain([String::new(), ending]).chain(self.footer(table.folder)).collect()
     }
 
-    fn violation(&self, violation: &'a Violation) -> Vec<String> {
-        let end = self.trace.steps.len();
-        let told: BTreeSet<usize> = match self.detail {
-            Detail::Cause => slice(self.trace, violation, &self.links),
-            Detail::Full => (0..end).collect(),
-        };
-        let loop_start = violation.loop_start.unwrap_or(end);
-        let mut steps: Vec<Row<'_>> = told.range(..loop_start).map(|&it| self.step(it)).collect();
-        let round: Vec<Row<'_>> = told.range(loop_start..).map(|&it| self.step(it)).collect();
-        let waiters = self.waiters(violation);
-        if let Some(last) = steps.last_mut() {
-            last.is_culprit = round.is_empty() && waiters.is_empty();
+    fn failure(&self, violation: &'a Violation) -> Vec<String> {
+        let loop_start = violation.loop_start.unwrap_or(self.trace.steps.len());
+        let mut steps = Vec::from_iter(self.told.range(..loop_start).map(|&it| self.step(it)));
+        let round = Vec::from_iter(self.told.range(loop_start..).map(|&it| self.step(it)));
+        let stuck = Vec::from_iter(self.stuck().into_iter().map(|it| self.standstill(it)));
+        let deeds = self.turning_point().into_iter().flat_map(|point| &point.instead);
+        let instead = Vec::from_iter(deeds.map(|deed| self.deed(deed)));
+        if let Some(last) = steps.last_mut().filter(|_| round.is_empty() && stuck.is_empty()) {
+            last.mark = Some(Mark::Culprit);
         }
-        let table = Table::fitting(&steps.iter().chain(&round).chain(&waiters).collect::<Vec<_>>());
-        let parts = [
-            (None, &steps),
-            (Some("and then, again and again for ever:"), &round),
-            (Some("and then, stuck for ever at:"), &waiters),
-        ];
-        let mut lines = vec![headline(violation), String::new()];
-        for (heading, rows) in parts.into_iter().filter(|(_, rows)| !rows.is_empty()) {
-            lines.extend(heading.map(|heading| format!("{HEADING}{heading}{HEADING:#}")));
-            lines.extend(rows.iter().flat_map(|row| table.lines(row)));
+        let rows = steps.iter().chain(&round).chain(&stuck).chain(&instead);
+        let table = Table::fitting(&Vec::from_iter(rows));
+        let laid_out =
+            |rows: &[Row<'_>]| Vec::from_iter(rows.iter().flat_map(|it| table.lines(it)));
+
+        let mut lines = [vec![headline(violation), String::new()], laid_out(&steps)].concat();
+        if !round.is_empty() {
+            lines.push(heading("and then, again and again for ever:"));
+            lines.extend(laid_out(&round));
+            lines.push(heading(&format!("and back to {}.", step_name(loop_start))));
         }
-        lines.extend(more(violation.waiters.len() - waiters.len(), "thread"));
-        lines.push(String::new());
-        lines.extend(self.cycle(violation));
-        lines.extend(self.evidence(violation));
-        lines.extend(self.footer(told.len(), table.folder));
+        if !stuck.is_empty() {
+            let lead =
+                if round.is_empty() { "and then, stuck for ever at:" } else { "All the while:" };
+            lines.push(heading(lead));
+            lines.extend(laid_out(&stuck));
+        }
+        let summary = self.cycle(violation).into_iter().chain(self.stranded());
+        let facts = Vec::from_iter(summary.map(|it| printable(&it)).chain(self.evidence_lines()));
+        let turn = self.turn_lines(&instead, &table);
+        for part in [facts, turn, Vec::from_iter(self.footer(table.folder))] {
+            lines.extend((!part.is_empty()).then(String::new).into_iter().chain(part));
+        }
         lines
     }
 
     fn step(&self, index: usize) -> Row<'a> {
         let step = &self.trace.steps[index];
-        let mut notes: Vec<String> = step.notes.iter().map(|note| note.text.clone()).collect();
-        if notes.len() > self.room(NOTES_MAX) {
-            // A long step is a pause, whose beginning says what it is and whose end does the harm.
-            let middle = 2..notes.len() - (NOTES_MAX - 3);
-            notes.splice(middle.clone(), [format!("({})", counted(middle.len(), "more line"))]);
-        }
-        let misses = self.links.of_step(index).filter(|it| it.link == Link::Misses);
-        notes.extend(misses.map(|it| {
-            format!(
-                "does not see step {}'s store to {}, which is still buffered",
-                it.on + 1,
-                it.cell
-            )
-        }));
+        let is_turn = self.turning_point().is_some_and(|point| point.step == index);
+        let notes = Vec::from_iter(step.notes.iter().map(|note| note.text.clone()));
+        let is_stale = step.events.iter().any(|event| matches!(event, Event::Misses(_)));
+        let notes = if is_stale { notes } else { self.abridged_notes(notes) };
         Row {
             number: Some(index + 1),
-            is_culprit: false,
+            mark: is_turn.then_some(Mark::TurningPoint),
+            is_routine: step.routine && !is_turn,
             thread: self.name(step.actor),
             deed: step.text.clone(),
             source: &step.source,
-            notes,
+            notes: [notes, self.remarks(index)].concat(),
+            asides: self.changes(index),
         }
     }
 
-    /// Those in the cycle first: the others only wait behind them.
-    fn waiters(&self, violation: &'a Violation) -> Vec<Row<'a>> {
-        let place = |it: &Waiter| violation.cycle.iter().position(|&actor| actor == it.actor);
-        let mut waiters: Vec<&Waiter> = violation.waiters.iter().collect();
-        waiters.sort_by_cached_key(|it| place(it).unwrap_or(usize::MAX));
-        waiters.truncate(self.room(WAITERS_MAX));
-        let row = |waiter: &'a Waiter| {
-            let holder = waiter.holder.map(|it| format!(", blocked by {}", self.name(it)));
-            Row {
-                number: None,
-                is_culprit: violation.cycle.is_empty() || place(waiter).is_some(),
-                thread: self.name(waiter.actor),
-                deed: waiter.step.clone(),
-                source: &waiter.source,
-                notes: vec![format!("waits for {}{}", waiter.reason, holder.unwrap_or_default())],
-            }
-        };
-        waiters.into_iter().map(row).collect()
+    /// A long step is a pause, whose beginning says what it is and whose end does the harm.
+    fn abridged_notes(&self, mut notes: Vec<String>) -> Vec<String> {
+        if notes.len() > self.room(NOTES_MAX) {
+            let middle = 2..notes.len() - (NOTES_MAX - 3);
+            notes.splice(middle.clone(), [format!("({})", counted(middle.len(), "more line"))]);
+        }
+        notes
+    }
+
+    fn standstill(&self, thread: Standstill<'a>) -> Row<'a> {
+        Row {
+            number: None,
+            mark: thread.is_culprit.then_some(Mark::Culprit),
+            is_routine: false,
+            thread: self.name(thread.actor),
+            deed: thread.text.to_owned(),
+            source: thread.source,
+            notes: thread.lines,
+            asides: Vec::new(),
+        }
+    }
+
+    fn deed(&self, deed: &'a Deed) -> Row<'a> {
+        Row {
+            number: None,
+            mark: None,
+            is_routine: false,
+            thread: self.name(deed.actor),
+            deed: deed.text.clone(),
+            source: &deed.source,
+            notes: self.abridged_notes([deed.notes.clone(), self.not_done_in(deed)].concat()),
+            asides: Vec::new(),
+        }
+    }
+
+    /// Of a long detour, the first step says who must go and the last ones how far.
+    fn turn_lines(&self, instead: &[Row<'_>], table: &Table<'_>) -> Vec<String> {
+        let mut rows = Vec::from_iter(instead.iter().map(|row| table.lines(row)));
+        if rows.len() > self.room(DEEDS_MAX) {
+            let middle = 1..rows.len() - (DEEDS_MAX - 2);
+            let gap = table.gap(&format!("({})", counted(middle.len(), "more step")));
+            rows.splice(middle, [vec![gap]]);
+        }
+        self.turn_words().into_iter().chain(rows.concat()).collect()
     }
 
     fn cycle(&self, violation: &Violation) -> Option<String> {
         let (&first, others) = violation.cycle.split_first()?;
         let awaited: Vec<&str> = others.iter().chain([&first]).map(|&it| self.name(it)).collect();
-        let chain = awaited.join(", which waits for ");
-        Some(printable(&format!("{} waits for {chain}.", self.name(first))))
+        Some(format!("{} waits for {}.", self.name(first), awaited.join(", which waits for ")))
     }
 
-    /// The cells that show the violation. Where there are many, those that changed last.
-    fn evidence(&self, violation: &Violation) -> Vec<String> {
-        let cells = violation.evidence.iter().filter(|cell| !is_store_buffer(cell));
-        let mut cells: Vec<_> = cells.map(|cell| (cell, self.links.final_value(cell))).collect();
-        if cells.len() > self.room(2) && cells.iter().any(|(_, (_, step))| step.is_some()) {
-            cells.retain(|(_, (_, step))| step.is_some());
-        }
-        cells.sort_by_key(|&(_, (_, step))| step);
-        cells.drain(..cells.len().saturating_sub(self.room(EVIDENCE_MAX)));
-        let line = |(cell, (value, step)): (&String, (&str, Option<usize>))| {
-            let since = step.map_or("the start".to_owned(), |it| format!("step {}", it + 1));
-            let fact = format!("{cell} = {}", abridged(value, self.room(VALUE_LENGTH_MAX)));
-            format!("{}  {ASIDE}since {since}{ASIDE:#}", printable(&fact))
-        };
-        cells.into_iter().map(line).collect()
-    }
-
-    fn footer(&self, told: usize, folder: &str) -> Option<String> {
-        let all = self.trace.steps.len();
-        let sliced = (told < all)
-            .then(|| format!("These are {told} of {}; --full shows all.", counted(all, "step")));
+    fn footer(&self, folder: &str) -> Option<String> {
         let sources = (!folder.is_empty()).then(|| format!("Lines are in {}", printable(folder)));
-        let sentences: Vec<String> = sliced.into_iter().chain(sources).collect();
+        let sentences = Vec::from_iter(self.selection_words().into_iter().chain(sources));
         (!sentences.is_empty()).then(|| format!("{ASIDE}{}{ASIDE:#}", sentences.join(" ")))
-    }
-
-    fn room(&self, most: usize) -> usize {
-        match self.detail {
-            Detail::Cause => most,
-            Detail::Full => usize::MAX,
-        }
-    }
-
-    fn name(&self, actor: ActorId) -> &'a str {
-        &self.trace.actors[actor.index()]
     }
 }
 
 fn headline(violation: &Violation) -> String {
     let verb = if violation.property == DEADLOCK { "" } else { " is broken" };
     let (property, message) = (printable(&violation.property), printable(&violation.message));
-    format!("{BAD}{property}{verb}{BAD:#}: {HEADING}{message}{HEADING:#}")
+    format!("{BAD}{property}{verb}{BAD:#}: {}", heading(&message))
+}
+
+fn heading(text: &str) -> String {
+    format!("{HEADING}{text}{HEADING:#}")
 }
 
 /// A line that stands for `count` lines left out.

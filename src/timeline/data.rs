@@ -2,13 +2,13 @@
 
 use super::listing::{Listing, Sources};
 use crate::recording::Recording;
-use crate::story::{Dependencies, Link, abridged, slice};
+use crate::story::{Link, Standstill, Story, abridged};
 use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 use std::hash::Hash;
-use vmrace_sim::engine::{CellValue, Source, TraceStep, Waiter};
-use vmrace_sim::{ActorId, Id};
+use vmrace_sim::ActorId;
+use vmrace_sim::engine::{CellValue, Source, TraceStep};
 
 /// A run queue of thousands, written at every step, would make the page grow with the square.
 const VALUE_LENGTH_MAX: usize = 400;
@@ -71,24 +71,19 @@ struct Wait<'a> {
 impl<'a> Timeline<'a> {
     pub fn of(recording: &'a Recording, sources: Sources) -> Self {
         let (trace, violation) = (&recording.trace, recording.broken());
-        let links = Dependencies::of(trace);
-        let cause = violation.map(|it| slice(trace, it, &links)).unwrap_or_default();
+        let story = Story::of(trace);
+        let cause = if violation.is_some() { story.told.clone() } else { BTreeSet::new() };
         let mut lists = Lists::default();
         let initial = trace.initial.iter().map(|it| lists.write(it)).collect();
         let steps = trace.steps.iter().enumerate();
-        let steps = steps.map(|(index, step)| lists.step(index, step, &links, &cause)).collect();
-        let waiters =
-            violation.iter().flat_map(|it| &it.waiters).map(|waiter| lists.wait(waiter)).collect();
-        let evidence = violation
-            .iter()
-            .flat_map(|it| &it.evidence)
-            .map(|cell| lists.cells.index(cell))
-            .collect();
+        let steps = steps.map(|(index, step)| lists.step(index, step, &story, &cause)).collect();
+        let waiters = story.stuck().into_iter().map(|thread| lists.wait(thread)).collect();
+        let evidence = story.evidence().into_iter().map(|cell| lists.cells.index(cell)).collect();
         Self {
             property: violation.map(|it| it.property.as_str()),
             remarks: Vec::new(),
             turning_point: None,
-            lanes: lists.lanes.items.iter().map(|it| trace.actors[it.index()].as_str()).collect(),
+            lanes: lists.lanes.items.iter().map(|it| story.name(*it)).collect(),
             cells: lists.cells.items,
             values: lists.values.items.iter().map(|it| abridged(it, VALUE_LENGTH_MAX)).collect(),
             sources: lists.places.items.iter().map(|&it| Listing::around(it, sources)).collect(),
@@ -115,11 +110,11 @@ impl<'a> Lists<'a> {
         &mut self,
         index: usize,
         step: &'a TraceStep,
-        links: &Dependencies<'a>,
+        story: &Story<'a>,
         cause: &BTreeSet<usize>,
     ) -> Step<'a> {
         let mut links: Vec<_> =
-            links.of_step(index).filter(|it| it.link != Link::Follows).collect();
+            story.links.of_step(index).filter(|it| it.link != Link::Follows).collect();
         links.sort_by_key(|it| (!cause.contains(&it.on), Reverse(it.on), it.link));
         links.truncate(LINKS_MAX);
         Step {
@@ -127,19 +122,19 @@ impl<'a> Lists<'a> {
             text: &step.text,
             source: self.place(&step.source),
             notes: step.notes.iter().map(|note| note.text.as_str()).collect(),
-            remarks: Vec::new(),
+            remarks: story.remarks(index),
             reads: step.reads.iter().map(|cell| self.cells.index(cell)).collect(),
             writes: step.writes.iter().map(|it| self.write(it)).collect(),
             links: links.iter().map(|it| (it.on, it.link, self.cells.index(it.cell))).collect(),
         }
     }
 
-    fn wait(&mut self, waiter: &'a Waiter) -> Wait<'a> {
+    fn wait(&mut self, waiter: Standstill<'a>) -> Wait<'a> {
         Wait {
             lane: self.lanes.index(waiter.actor),
-            text: &waiter.step,
-            source: self.place(&waiter.source),
-            notes: vec![format!("waits for {}", waiter.reason)],
+            text: waiter.text,
+            source: self.place(waiter.source),
+            notes: waiter.lines,
             holder: waiter.holder.map(|holder| self.lanes.index(holder)),
         }
     }

@@ -3,8 +3,10 @@
 mod bad_input;
 mod budgets;
 mod campaigns;
+mod causes;
 mod corpus;
 mod files;
+mod hangs;
 mod interface;
 mod lock_model;
 mod mangled;

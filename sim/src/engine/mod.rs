@@ -5,6 +5,7 @@
 
 mod account;
 mod budget;
+mod cause;
 mod checker;
 mod dice;
 mod event;
@@ -17,6 +18,7 @@ mod loom;
 mod machine;
 mod memory_limits;
 mod miss;
+mod narrator;
 mod readers;
 mod referee;
 mod replay;
@@ -34,6 +36,9 @@ mod watch;
 pub use crate::step::Choice;
 pub use crate::values::Notation;
 pub use budget::{Budget, Progress};
+pub use cause::{
+    Deed, Diagnosis, Experiments, Plight, Sleep, Stranded, Stuck, Turn, TurningPoint, diagnose,
+};
 pub use checker::{Search, check};
 pub use dice::Dice;
 pub use event::{Event, ModelEvent};
@@ -46,7 +51,7 @@ pub use machine::{Attempt, Breach, Choices, Machine};
 pub use memory_limits::{default_memory_budget, memory_in_use};
 pub use miss::{Barrier, Lack, Miss, MissedBy};
 pub use referee::Referee;
-pub use replay::{confirm, replay, replay_in};
+pub use replay::{confirm, replay, replay_in, replay_within};
 pub use report::{Counterexample, Decision, GaveUp, Report, Schedule, Verdict};
 #[cfg(feature = "shuttle")]
 pub use shuttle::simulate_with_shuttle;

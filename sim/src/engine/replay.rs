@@ -1,18 +1,22 @@
 //! Following a schedule: to confirm a counterexample, and to tell its story.
 
+use std::hash::Hash;
+
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
+use super::budget::Meter;
 use super::fault::contain;
+use super::narrator::{Narrator, names};
 use super::{
-    Attempt, Breach, Budget, CellValue, Choices, Counterexample, Decision, Ending, GaveUp, Machine,
-    Note, Referee, Schedule, Seed, Trace, TraceStep, Verdict, Violation, Waiter, hang,
+    Attempt, Breach, Budget, Choices, Counterexample, Decision, Ending, GaveUp, Machine, Referee,
+    Schedule, Seed, Trace, Verdict, Violation, Waiter, hang,
 };
 use crate::model::LeadsTo;
-use crate::step::{Entry, Pending};
-use crate::values::{AnyValue, Label, Notation, Readable};
-use crate::{ActorId, CellId, Id, Model, Obligation, Property, readable};
+use crate::step::Entry;
+use crate::values::{AnyValue, Label, Notation};
+use crate::{ActorId, Id, Model, Obligation, Property};
 
 /// Runs `schedule`, and tells what happened in the model's words.
 pub fn replay(model: &Model, schedule: &Schedule) -> Trace {
@@ -21,18 +25,47 @@ pub fn replay(model: &Model, schedule: &Schedule) -> Trace {
 
 /// Like [`replay()`], to compare with a trace in that `notation`.
 pub fn replay_in(notation: Notation, model: &Model, schedule: &Schedule) -> Trace {
+    narrate(notation, model, schedule, &Budget::default().start())
+}
+
+/// Like [`replay()`], but it stops once the time of `budget` is up or it is interrupted.
+///
+/// # Errors
+/// If it had to stop.
+pub fn replay_within(model: &Model, schedule: &Schedule, budget: &Budget) -> Result<Trace, GaveUp> {
+    let meter = budget.start();
+    let trace = narrate(Notation::Readable, model, schedule, &meter);
+    if matches!(trace.ending, Ending::Diverged(_)) {
+        meter.check()?;
+    }
+    Ok(trace)
+}
+
+fn narrate(notation: Notation, model: &Model, schedule: &Schedule, meter: &Meter<'_>) -> Trace {
     let (mut initial, mut steps) = (Vec::new(), Vec::new());
     let run = || {
-        let mut replay = Replay::new(model, schedule);
-        let mut narrator = Narrator { steps: &mut steps, told: FxHashMap::default() };
+        let mut replay = Replay::new(model, schedule, meter);
+        let mut narrator = Narrator::new(&mut steps);
         initial = narrator.values(&replay.referee.machine, model.cells());
         replay.referee.machine.narrate();
         replay.narrator = Some(narrator);
-        replay.run(schedule)
+        let ending = replay.run(schedule);
+        if let (Some(narrator), Ending::Violation(_), Notation::Readable) =
+            (&mut replay.narrator, &ending, notation)
+        {
+            narrator.finish_last_words(model, &schedule.decisions);
+        }
+        ending
     };
     let ending = notation.in_scope(|| follow(model, run));
     let actors = model.actors().map(|actor| model.name(actor).to_owned()).collect();
-    Trace { notation, actors, initial, steps, ending }
+    let internal = names(model, model.cells().filter(|&cell| model.is_of_memory(cell)).collect());
+    Trace { notation, actors, initial, internal, steps, ending, diagnosis: None }
+}
+
+/// How `schedule` ends, without its words.
+pub(super) fn ending(model: &Model, schedule: &Schedule, meter: &Meter<'_>) -> Ending {
+    follow(model, || Replay::new(model, schedule, meter).run(schedule))
 }
 
 /// The verdict on a schedule that an engine believes to break `property`: a violation only if a
@@ -44,7 +77,7 @@ pub fn confirm(
     seed: Option<Seed>,
 ) -> Verdict {
     let property = model.property_name(property).to_owned();
-    let instead = match follow(model, || Replay::new(model, &schedule).run(&schedule)) {
+    let instead = match ending(model, &schedule, &Budget::default().start()) {
         Ending::Violation(violation) if violation.property == property => {
             return Verdict::Violation(Counterexample { property, schedule, seed });
         }
@@ -65,24 +98,18 @@ fn follow(model: &Model, run: impl FnOnce() -> Ending) -> Ending {
 struct Replay<'a> {
     model: &'a Model,
     referee: Referee,
+    meter: &'a Meter<'a>,
     narrator: Option<Narrator<'a>>,
-}
-
-/// Writes the steps down.
-struct Narrator<'a> {
-    steps: &'a mut Vec<TraceStep>,
-    /// What each cell held when the story last mentioned it.
-    told: FxHashMap<CellId, AnyValue>,
 }
 
 /// The whole state: the cells, and where each actor stands.
 type Snapshot = (Vec<AnyValue>, Vec<Vec<Entry>>);
 
 impl<'a> Replay<'a> {
-    fn new(model: &'a Model, schedule: &Schedule) -> Self {
+    fn new(model: &'a Model, schedule: &Schedule, meter: &'a Meter<'a>) -> Self {
         let endless = schedule.loop_start.is_some();
         let machine = if endless { Machine::with_histories(model) } else { Machine::new(model) };
-        Self { model, referee: Referee::new(machine), narrator: None }
+        Self { model, referee: Referee::new(machine), meter, narrator: None }
     }
 
     fn run(&mut self, schedule: &Schedule) -> Ending {
@@ -102,6 +129,9 @@ impl<'a> Replay<'a> {
 
     /// Takes one step, and returns the ending if the execution stops there.
     fn take(&mut self, decision: &Decision) -> Option<Ending> {
+        if let Err(reason) = self.meter.check() {
+            return Some(Ending::Diverged(reason.to_string()));
+        }
         let Decision { actor, choices } = decision;
         let Some(pending) = self.referee.machine.pending(*actor) else {
             return Some(Ending::Diverged(format!("{actor} has no step left")));
@@ -112,7 +142,7 @@ impl<'a> Replay<'a> {
         let diverged = |why: &str| {
             Some(Ending::Diverged(format!(
                 "{actor} stands at \"{}\" and {why}",
-                label(self.model, &pending)
+                pending.words(self.model)
             )))
         };
         match attempt {
@@ -136,7 +166,7 @@ impl<'a> Replay<'a> {
             }
             let wait = self.referee.machine.wait.expect("a blocked step says what it waits for");
             if !(self.model.is_daemon(actor) || pending.as_daemon) || wait.holder.is_some() {
-                let (step, reason) = (label(self.model, &pending), wait.reason.to_owned());
+                let (step, reason) = (pending.words(self.model), wait.reason.to_owned());
                 waiters.push(Waiter {
                     actor,
                     step,
@@ -177,7 +207,7 @@ impl<'a> Replay<'a> {
                 "the loop does not end in the state in which it began".to_owned(),
             );
         }
-        let hung = match hang::stuck(self.model, prefix, &Budget::default().start()) {
+        let hung = match hang::stuck(self.model, prefix, self.meter) {
             Ok(stuck) => self.thread_names(stuck.into_iter()),
             Err(_) if !owed.is_empty() => Vec::new(),
             Err(reason) => return Ending::Diverged(reason.to_string()),
@@ -220,55 +250,10 @@ impl<'a> Replay<'a> {
     }
 }
 
-impl Narrator<'_> {
-    /// Adds the step that `machine` has just taken.
-    fn tell(&mut self, machine: &Machine, pending: &Pending) {
-        let narration = machine.stage.borrow_mut().tx.narration.replace(Default::default());
-        let narration = narration.unwrap_or_default();
-        let notes =
-            narration.notes.into_iter().map(|(site, text)| Note { text, source: site.into() });
-        let writes = self.values(machine, distinct(machine.writes().to_vec()));
-        self.steps.push(TraceStep {
-            actor: machine.tx().actor(),
-            text: narration.headline.unwrap_or_else(|| label(machine.model(), pending)),
-            source: pending.site.into(),
-            routine: pending.routine,
-            notes: notes.collect(),
-            reads: names(machine.model(), machine.reads()),
-            writes,
-            events: narration.events,
-        });
-    }
-
-    fn values(&mut self, machine: &Machine, cells: impl Iterator<Item = CellId>) -> Vec<CellValue> {
-        let tell = |cell| {
-            let new = machine.tx().get_any(cell);
-            let old = self.told.insert(cell, new.clone()).filter(|old| *old != new);
-            CellValue {
-                cell: machine.model().cell_name(cell),
-                value: readable(&new).to_string(),
-                change: old.map(|old| new.change_from(&old)),
-            }
-        };
-        cells.map(tell).collect()
-    }
-}
-
-fn label(model: &Model, step: &Pending) -> String {
-    match step.subject {
-        Some(cell) => format!("{} {}", step.label, model.cell_name(cell)),
-        None => step.label.to_owned(),
-    }
-}
-
-fn names(model: &Model, cells: Vec<CellId>) -> Vec<String> {
-    distinct(cells).map(|cell| model.cell_name(cell)).collect()
-}
-
-/// Each cell at its first mention.
-pub(super) fn distinct(cells: Vec<CellId>) -> impl Iterator<Item = CellId> {
+/// Each item at its first mention.
+pub(super) fn distinct<T: Copy + Eq + Hash>(items: Vec<T>) -> impl Iterator<Item = T> {
     let mut seen = FxHashSet::default();
-    cells.into_iter().filter(move |&cell| seen.insert(cell))
+    items.into_iter().filter(move |&item| seen.insert(item))
 }
 
 /// Some actors of which each waits for the next, starting at the lowest.

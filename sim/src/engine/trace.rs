@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Event, Notation};
+use super::{Diagnosis, Event, Notation};
 use crate::{ActorId, Site, Value};
 
 /// An execution, step by step.
@@ -15,10 +15,16 @@ pub struct Trace {
     pub actors: Vec<String>,
     /// What each cell held at the start.
     pub initial: Vec<CellValue>,
+    /// The cells that belong to the memory model, as store buffers do.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub internal: Vec<String>,
     /// The steps that could be taken.
     pub steps: Vec<TraceStep>,
     /// What they led to.
     pub ending: Ending,
+    /// Why, once [`diagnose`](super::diagnose) has been asked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diagnosis: Option<Diagnosis>,
 }
 
 /// One step of a [`Trace`].
@@ -28,6 +34,9 @@ pub struct TraceStep {
     pub actor: ActorId,
     /// What they did.
     pub text: String,
+    /// The cell that those words name, for a load, a store, a lock or the like.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
     /// Where the model says so.
     pub source: Source,
     /// It only locks, unlocks or flushes a store, which seldom explains anything.

@@ -266,6 +266,9 @@ impl<R: Value, F: Fn(&mut Tx) -> StepResult<R>> Future for Step<'_, F> {
         }
         let mut answer = None;
         stage.run(&step.pending, &mut |tx| (step.body)(tx).map(|made| answer = Some(made)));
+        if let Some(narration) = &mut stage.tx.narration {
+            narration.answer = answer.clone().map(AnyValue::new);
+        }
         match answer {
             Some(answer) if matches!(stage.result, Some(Ok(()))) && !stage.probing => {
                 if let Some(history) = stage.histories.get_mut(actor) {

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// The name of the cells that hold the store buffers, as traces show it.
-pub const STORE_BUFFERS: &str = "store buffer";
+const STORE_BUFFERS: &str = "store buffer";
 
 /// Past this, a loop is storing without ever fencing, and the search would never end.
 const CAPACITY: usize = 64;

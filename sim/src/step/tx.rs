@@ -6,7 +6,7 @@ use std::ops::Deref;
 
 use super::relaxed::Deed;
 use super::view::FOREIGN_CELL;
-use super::{Access, Chooser, Fencing, Values};
+use super::{Access, Chooser, Fencing, Pick, Values};
 use crate::engine::Event;
 use crate::values::AnyValue;
 use crate::{
@@ -50,6 +50,9 @@ pub(crate) struct Narration {
     pub notes: Vec<(Site, String)>,
     pub events: Vec<Event>,
     pub deeds: Vec<Deed>,
+    pub picks: Vec<Pick>,
+    /// What it told its actor.
+    pub answer: Option<AnyValue>,
 }
 
 /// One atomic step under way. It reads through [`View`].
@@ -64,7 +67,7 @@ pub struct Tx {
     /// Likewise, under relaxed memory.
     pub(super) site: Site,
     /// The deeds of the narrated steps so far.
-    pub(super) diary: Vec<Deed>,
+    pub(crate) diary: Vec<Deed>,
     /// In order, with repeats.
     pub(crate) writes: Vec<CellId>,
     /// The families with writes that are neither committed nor rolled back.
@@ -186,8 +189,11 @@ impl Tx {
         cell: Cell<IdSet<I>>,
         reason: &'static str,
     ) -> StepResult<I> {
+        let earlier = self.chooser.used;
         let rank = self.choose_below(self.peek(cell).len(), reason)?;
-        Ok(self.peek(cell).nth(rank).expect("a rank below the set's length"))
+        let member = self.peek(cell).nth(rank).expect("a rank below the set's length");
+        self.note_pick(cell, member, earlier);
+        Ok(member)
     }
 
     /// Either answer: the engine decides.

@@ -15,7 +15,7 @@ pub(crate) struct Rules {
     /// Whether [`govern`] has anything to do. Other models pay only for this test.
     pub in_force: bool,
     /// How many actors there are before the memory model adds its own.
-    pub(super) threads: usize,
+    pub threads: usize,
     pub(super) set_up: SetUp,
     pub(super) unfair: BTreeSet<ActorId>,
     pub(super) children: BTreeSet<ActorId>,

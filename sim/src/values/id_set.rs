@@ -80,6 +80,14 @@ impl<I: Id> IdSet<I> {
         Some(I::new(word * 64 + bits(self.words[word]).nth(rank)?))
     }
 
+    /// How many smaller members there are, if `id` is one.
+    pub(crate) fn rank(&self, id: I) -> Option<usize> {
+        let (word, bit) = place(id);
+        let below = self.words.get(word).filter(|&word| word & bit != 0)? & (bit - 1);
+        let words = self.words[..word].iter().chain([&below]);
+        Some(words.map(|word| word.count_ones() as usize).sum())
+    }
+
     /// The members, in ascending order.
     pub fn iter(&self) -> impl Iterator<Item = I> + '_ {
         members(self.words.iter().copied())

@@ -197,7 +197,7 @@ macro_rules! sequence {
         }
     )*};
 }
-sequence!(Vec<T>, VecDeque<T>, [T; N] where N);
+sequence!([T], Vec<T>, VecDeque<T>, [T; N] where N);
 
 /// Items that changed in place go by their index. Otherwise it is a push, a pop or the like.
 fn sequence_change<T: Readable>(old: &[&T], new: &[&T]) -> String {

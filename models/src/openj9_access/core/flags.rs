@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use vmrace_sim::{Actor, Cell, Step, StepResult, Tx, View, say, value};
+use vmrace_sim::{Actor, Cell, Step, StepResult, Tx, View, readable, say, value};
 
 use crate::workload::ThreadId;
 
@@ -87,7 +87,7 @@ impl PublicFlags {
     ) -> Step<'me, impl Fn(&mut Tx) -> StepResult<bool>> {
         me.unfenced("tests flags", move |tx| {
             let flags = tx.get(self.word);
-            say!(tx, "loads publicFlags[{}] = {flags:?}", self.thread);
+            say!(tx, "loads publicFlags[{}] = {}", self.thread, readable(&flags));
             Ok(self.has_any(tx, mask))
         })
     }
@@ -96,7 +96,7 @@ impl PublicFlags {
     #[track_caller]
     pub fn atomic_set(self, me: &mut Actor, mask: &[Flag]) -> impl Future<Output = ()> {
         me.atomic("sets flags", move |tx| {
-            say!(tx, "sets {mask:?} on {}", self.thread);
+            say!(tx, "sets {} on {}", readable(mask), self.thread);
             self.set(tx, mask);
             Ok(())
         })
@@ -106,7 +106,7 @@ impl PublicFlags {
     #[track_caller]
     pub fn atomic_clear(self, me: &mut Actor, mask: &[Flag]) -> impl Future<Output = ()> {
         me.atomic("clears flags", move |tx| {
-            say!(tx, "clears {mask:?} on {}", self.thread);
+            say!(tx, "clears {} on {}", readable(mask), self.thread);
             self.clear(tx, mask);
             Ok(())
         })

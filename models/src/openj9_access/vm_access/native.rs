@@ -4,7 +4,7 @@
 //! loads its flags, while a requester sets a flag and then loads `inNative`. Unless something
 //! orders the thread's store before its load, each side can miss the other.
 
-use vmrace_sim::{Actor, Order, say};
+use vmrace_sim::{Actor, Order, readable, say};
 
 use super::{NativeBarrier, NativeOrdering, Shipped, access};
 use crate::openj9_access::core::VmThread;
@@ -70,7 +70,7 @@ impl Shipped {
         for thread in threads {
             me.atomic("posts its request to a thread", |tx| {
                 thread.mutex.lock(tx)?;
-                say!(tx, "posts {flags:?} to {}", thread.id);
+                say!(tx, "posts {} to {}", readable(flags), thread.id);
                 thread.flags.set(tx, flags);
                 thread.mutex.unlock(tx);
                 Ok(())

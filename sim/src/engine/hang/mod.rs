@@ -7,7 +7,7 @@
 mod region;
 mod round;
 
-pub(super) use region::{Escape, Region};
+pub(super) use region::{Escape, Region, Way};
 
 use super::account::Account;
 use super::budget::Meter;

@@ -26,7 +26,7 @@ pub(in crate::engine) enum Escape {
 
 /// Works on states of a roomy layout.
 pub(in crate::engine) struct Region<'t, 'a> {
-    pub(super) tables: &'t mut Tables<'a>,
+    pub tables: &'t mut Tables<'a>,
     /// Seven bits of a code to a byte, since a roomy state is mostly zeros.
     states: IndexSet<Box<[u8]>, FxBuildHasher>,
     most: usize,
@@ -34,7 +34,7 @@ pub(in crate::engine) struct Region<'t, 'a> {
 }
 
 /// One way through a step that is neither blocked nor optional.
-pub(super) struct Way {
+pub(in crate::engine) struct Way {
     pub actor: ActorId,
     pub leaf: LeafId,
     /// `None` if it breaks an assertion or goes past a limit.
@@ -82,7 +82,7 @@ impl<'t, 'a> Region<'t, 'a> {
         Ok(stuck)
     }
 
-    pub(super) fn ways(&mut self, state: &[u64]) -> Result<Vec<Way>, GaveUp> {
+    pub fn ways(&mut self, state: &[u64]) -> Result<Vec<Way>, GaveUp> {
         self.tables.dictionary.account.check()?;
         let mut ways = Vec::new();
         for actor in (0..self.tables.dictionary.model.actors().len()).map(ActorId::new) {
@@ -97,7 +97,7 @@ impl<'t, 'a> Region<'t, 'a> {
     }
 
     /// The number of `state`, and whether it is new.
-    pub(super) fn number(&mut self, state: &[u64]) -> Result<(usize, bool), GaveUp> {
+    pub fn number(&mut self, state: &[u64]) -> Result<(usize, bool), GaveUp> {
         let bytes = self.compact(state);
         let size = bytes.len() + STATE_BYTES;
         let (number, is_new) = self.states.insert_full(bytes);
@@ -116,7 +116,7 @@ impl<'t, 'a> Region<'t, 'a> {
         self.states.len()
     }
 
-    pub(super) fn state(&self, number: usize) -> Vec<u64> {
+    pub fn state(&self, number: usize) -> Vec<u64> {
         let groups = self.states[number].split_inclusive(|byte| byte & 0x80 == 0);
         let code = |group: &[u8]| {
             group.iter().rev().fold(0, |code: Code, byte| code << 7 | Code::from(byte & 0x7f))
