@@ -7,7 +7,9 @@ use vmrace_models::openj9::{
 };
 use vmrace_models::runtime::{InputError, Revision, Revisions, Runtime};
 use vmrace_models::workload::{Statement, ThreadGroup};
-use vmrace_sim::engine::{Findings, Report, Sampling, Search, Verdict, check, replay, simulate};
+use vmrace_sim::engine::{
+    Event, Findings, Report, Sampling, Search, Verdict, check, replay, simulate,
+};
 use vmrace_sim::{Model, ModelBuilder, Role};
 
 fn try_build(
@@ -103,6 +105,29 @@ fn the_parked_frame_is_lost_in_five_steps() {
         "stops the world for a global collection",
     ];
     assert_eq!(story, expected);
+}
+
+#[test]
+fn the_failing_step_says_what_it_passed_over() {
+    let omitted = |threads: &[ThreadGroup], revisions: &Revisions| {
+        let model = build(threads, revisions);
+        let Verdict::Violation(found) = check(&model, &Search::default()).verdict else {
+            panic!("this should fail");
+        };
+        let last = replay(&model, &found.schedule).steps.pop().unwrap();
+        let words = last.events.into_iter().filter_map(|event| match event {
+            Event::Omits { text, .. } => Some(text),
+            _ => None,
+        });
+        words.collect::<Vec<_>>()
+    };
+    let old_walk = Revisions::today().with(Reclamation::ThreadsOnly);
+    assert_eq!(omitted(&parked_frame(), &old_walk), ["has not walked virtual-1's stack"]);
+    let cloner = ThreadGroup::platform(["resolve A.m as h", "clone h as g", "redefine A"]);
+    assert_eq!(
+        omitted(&[cloner.named("t")], &Revisions::today()),
+        ["does not repoint t's MemberName 2, which is in t's handle g"]
+    );
 }
 
 #[test]

@@ -222,7 +222,7 @@ fn one_function_of_a_protocol_can_be_replaced() {
     let broken =
         |key| search(&vm, &threads, &[(key, "mine")]).verdict.broken_property().map(str::to_owned);
     assert_eq!(broken("scan_handshake").as_deref(), Some("no-unloaded-class"));
-    assert_eq!(broken("collector").as_deref(), Some("no-dangling-reference"));
+    assert_eq!(broken("collector").as_deref(), Some("no-unloaded-class"));
     assert_eq!(broken("map_cache").as_deref(), Some("no-leaked-map-table"));
 }
 

@@ -5,8 +5,8 @@ use crate::kernel::{Running, Vm, slot};
 use crate::workload::Collection;
 use vmrace_sim::{Actor, Cell, Retry, Site, StepResult, Tx, Value, View, say};
 
-/// The collector as the rest of the VM calls it, like `J9MemoryManagerFunctions`. Allocation needs it,
-/// so it is declared here.
+/// The collector as the rest of the VM calls it, like `J9MemoryManagerFunctions`. Allocation needs
+/// it, so it is declared here.
 #[slot("collector")]
 pub trait GcPolicy {
     /// `gc scavenge` or `gc global`, for a thread that is at a poll.
@@ -52,8 +52,8 @@ pub trait GcPolicy {
 pub enum Concurrency {
     /// At no time.
     Never,
-    /// While [`Heap::is_cycle_on`] is set. That changes only in a pause, which a mounter's VM
-    /// access keeps out.
+    /// While [`is_cycle_on`](super::Heap::is_cycle_on) is set. That changes only in a pause, which
+    /// a mounter's VM access keeps out.
     DuringCycles,
     /// At any time.
     Always,

@@ -125,7 +125,8 @@ impl Core {
     }
 }
 
-/// What an inspector reads. Transitions keep it up only while [`Window::MOUNT`](crate::kernel::Window::MOUNT) is open.
+/// What an inspector reads. Transitions keep it up only while
+/// [`Window::MOUNT`](crate::kernel::Window::MOUNT) is open.
 #[derive(Clone, Copy)]
 pub struct VirtualThreads {
     /// `inspectorCount` is -1.

@@ -29,8 +29,8 @@ pub struct Handles {
     first_of_thread: Vec<usize>,
     /// The `MemberName` in each place.
     pub slots: Cells<Handle, Option<Reference>>,
-    /// The `vmtarget` of each object that is a `MemberName`, until it is swept. It is a raw address,
-    /// which the collector neither traces nor updates.
+    /// The `vmtarget` of each object that is a `MemberName`, until it is swept. It is a raw
+    /// address, which the collector neither traces nor updates.
     pub targets: Cells<ObjectId, Option<MethodVersion>>,
 }
 

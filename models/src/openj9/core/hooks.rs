@@ -29,14 +29,14 @@ pub struct Hooks {
     pub continuation_freed: Hook<OpenJ9, ContinuationId>,
 
     /// `scanRoots`, with the world stopped and perhaps twice in a cycle. Listeners
-    /// [trace](Heap::trace) the objects that they hold.
+    /// [trace](super::Heap::trace) the objects that they hold.
     pub roots: Hook<OpenJ9, Tracer>,
     /// A collector is at a frame, whether or not mutators run.
     pub frame_scanned: Hook<OpenJ9, FrameScan>,
     /// The first pause of a concurrent scavenge is ending. Young continuations are on no list.
     pub scavenge_started: Hook<OpenJ9>,
     /// `scanClearable`: tracing is complete and nothing has been swept. Listeners clear their weak
-    /// references, by what [`Heap::survivor`] answers.
+    /// references, by what [`survivor`](super::Heap::survivor) answers.
     pub clearable: Hook<OpenJ9, Cycle>,
     /// Later in that phase, the continuation lists have been pruned.
     pub lists_pruned: Hook<OpenJ9, Cycle>,

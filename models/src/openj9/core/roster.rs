@@ -85,7 +85,8 @@ impl Roster {
         (0..self.vm_threads.len()).map(VmThreadId::new)
     }
 
-    /// Every continuation, created or not. The VM itself has no such list: see [`Lists`](super::Lists).
+    /// Every continuation, created or not. The VM itself has no such list: see
+    /// [`Lists`](super::Lists).
     pub fn continuations(&self) -> impl ExactSizeIterator<Item = ContinuationId> + use<> {
         (0..self.continuations.len()).map(ContinuationId::new)
     }

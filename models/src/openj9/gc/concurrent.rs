@@ -89,7 +89,8 @@ impl Standard {
             ScanBit::Global => self.to_mark,
         };
         me.repeat((), async |me, ()| {
-            // It is fair, so that mutators which dirty cards for ever do not put off the final pause.
+            // It is fair, so that mutators which dirty cards for ever do not put off the final
+            // pause.
             let take = me.atomic("takes work", |tx| take_work(tx, on, bit, work)).fair();
             let Some(continuation) = take.await else {
                 return Flow::Break(());

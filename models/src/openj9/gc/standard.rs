@@ -254,8 +254,8 @@ impl Standard {
         self.remembered.map_or_else(IdSet::new, |remembered| view.get(remembered))
     }
 
-    /// It first forgets the continuations whose stacks no longer refer to the nursery. A mounted one
-    /// drops out too, and comes back when it unmounts.
+    /// It first forgets the continuations whose stacks no longer refer to the nursery. A mounted
+    /// one drops out too, and comes back when it unmounts.
     fn sweep(&self, tx: &mut Tx, vm: &Vm<OpenJ9>, cycle: Cycle) -> StepResult {
         if let Some(remembered) = self.remembered {
             for continuation in tx.get(remembered).iter() {

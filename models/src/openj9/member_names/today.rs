@@ -1,7 +1,8 @@
 //! Each class's weak list of `MemberName`s (PR 19187), and how dead nodes leave it.
 //!
 //! A dead `MemberName` is first revived and finalized, which sets its class's prune bit. A later
-//! collection clears its node's reference, and a registration that finds the bit set frees the node.
+//! collection clears its node's reference, and a registration that finds the bit set frees the
+//! node.
 //!
 //! A registration is one step. Only a collection clears a reference, and a registration keeps VM
 //! access, so a mark that races with it acts just as if it had come before it or after it.

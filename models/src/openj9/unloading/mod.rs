@@ -36,7 +36,7 @@ pub const NO_UNLOADED_CLASS: Property = Property::new(
 /// The collector's part in the life of classes.
 #[slot("class_unloading")]
 pub trait ClassUnloader {
-    /// [Marks](Classes::mark) the classes of a frame that a global cycle has come to.
+    /// Marks the classes of a frame that a global cycle has come to.
     fn mark_frame(&self, tx: &mut Tx, vm: &Vm<OpenJ9>, frame: Frame);
 
     /// `unloadDeadClassLoaders`, when marking is complete.
