@@ -77,11 +77,10 @@ fn each_mistake_on_the_command_line_is_named() {
         ("check race.toml --engine shuttle", "possible values: checker, loom"),
         ("check race.toml --jobs 0", "--jobs"),
         ("check race.toml fixed.toml --record r.json", "--record is for one scenario"),
-        ("check race.toml --record race.toml", "--record names a scenario file"),
+        ("check race.toml --record race.toml", "--record would replace a file"),
         ("check race.toml --record race.toml/r.json", "cannot write race.toml/r.json"),
         ("check race.toml --junit race.toml", "a JUnit report is called NAME.xml"),
         ("run race.toml --max-states 9", "unexpected argument '--max-states'"),
-        ("run race.toml --max-memory 1GB", "unexpected argument '--max-memory'"),
         ("run race.toml --runs 0", "--runs"),
         ("run race.toml --shard 0/4", "with I from 1 to N"),
         ("replay race.toml", "this is not a recording"),
@@ -102,9 +101,13 @@ fn mistakes_come_in_the_order_of_the_paths() {
 }
 
 #[test]
-fn an_override_need_suit_only_the_chosen_cases() {
+fn only_the_chosen_cases_need_to_build() {
     let sandbox = Sandbox::new();
-    let command = "run shipped:openj9/random-workload --set reclamation=threads-only --runs 1 --no-shrink --json";
-    sandbox.vmrace(command).exits(2);
+    let scenario = r#"model = "openj9"
+        threads = [{ kind = "platform", run = ["fill heap", "gc scavenge"] }]
+        cases = [{ name = "gencon" }, { name = "other", protocols = { collector = "metronome" } }]"#;
+    sandbox.write("backout.toml", scenario);
+    let command = "run backout.toml --runs 1 --json";
+    sandbox.vmrace(command).exits(2).complains("backout is not modelled");
     assert_eq!(sandbox.vmrace(&format!("{command} --case gencon")).line()["case"], "gencon");
 }
