@@ -38,7 +38,10 @@ pub use vmrace_sim as sim;
 mod bad_input;
 #[cfg(feature = "command")]
 mod command;
+#[cfg(feature = "command")]
+mod confirm;
 mod files;
+mod generate;
 mod output;
 pub mod recording;
 mod report;

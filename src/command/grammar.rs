@@ -1,6 +1,6 @@
 //! The commands. Each one's own options are beside its code.
 
-use super::{corpus, list, mutate, replay, search, shipped};
+use super::{confirm, corpus, list, mutate, replay, search, shipped};
 use clap::{Parser, Subcommand};
 
 /// Find, record and replay races in JVM runtime protocols.
@@ -46,6 +46,15 @@ Examples:
   vmrace replay race.recording.json --full
   vmrace replay race.recording.json --html race.html")]
     Replay(replay::Arguments),
+    /// Try a counterexample on a real JVM
+    #[command(after_help = "\
+Examples:
+  vmrace confirm shipped:reports-twice --java \"$JAVA_HOME\"
+  vmrace confirm race.recording.json --java java --emit reproducer
+  vmrace confirm --random 100 --java java
+
+Exit status: 0 confirmed, 1 refuted, 2 bad input or an unfit JDK, 3 cannot tell.")]
+    Confirm(confirm::Arguments),
     /// Switch off one lock, fence, wait or store at a time, and say what then fails
     #[command(after_help = "\
 Examples:

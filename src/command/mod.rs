@@ -3,6 +3,7 @@
 mod allowance;
 mod args;
 mod attempt;
+mod confirm;
 mod corpus;
 mod explain;
 mod grammar;
@@ -56,6 +57,7 @@ fn dispatch(command: Command, catalog: &Catalog) -> anyhow::Result<Status> {
         Command::Check(arguments) => search::check(&arguments, catalog),
         Command::Run(arguments) => search::run(&arguments, catalog),
         Command::Replay(arguments) => replay::replay(&arguments, catalog),
+        Command::Confirm(arguments) => confirm::confirm(&arguments, catalog),
         Command::Mutate(arguments) => mutate::mutate(&arguments, catalog),
         Command::Corpus(arguments) => corpus::corpus(&arguments, catalog),
         Command::List(arguments) => list::list(&arguments, catalog),

@@ -4,7 +4,7 @@
 //! found again. Then the schedule is tidied in the same way. The result is a local minimum. It
 //! depends only on the recording, since effort is counted in steps, unless a time budget runs out.
 
-mod edits;
+pub(crate) mod edits;
 mod effort;
 mod hunt;
 mod regression;

@@ -4,6 +4,8 @@ mod bad_input;
 mod budgets;
 mod campaigns;
 mod causes;
+#[cfg(unix)]
+mod confirm;
 mod corpus;
 mod files;
 mod hangs;

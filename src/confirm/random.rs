@@ -1,0 +1,182 @@
+//! Holding a model to a JVM on generated workloads.
+
+use super::bench::{Bench, Run};
+use super::dialect::Dialect;
+use super::execution::Execution;
+use super::finding::{Evidence, Finding, Method, Verdict};
+use super::jdk::Vm;
+use super::names::Names;
+use super::plan::Plan;
+use super::prediction::Prediction;
+use super::program::Program;
+use super::transcript::Ending;
+use crate::BadInput;
+use crate::generate::Generator;
+use crate::shrink::edits::{replaced, stretches};
+use vmrace_models::runtime::{Revisions, Runtime};
+use vmrace_sim::ModelBuilder;
+use vmrace_sim::engine::Dice;
+
+const METHODS: [&str; 3] = ["A.m", "A.n", "B.m"];
+const CLASSES: [&str; 2] = ["A", "B"];
+const OBJECTS: [&str; 2] = ["x", "y"];
+const OPERATIONS: usize = 50;
+/// The most runs of the JVM that go into shrinking one disagreement.
+const SHRINKS_MAX: usize = 150;
+
+/// A plan has no use for signals, a locked header pins its thread, and a thread that waits in native
+/// code for its turn cannot be suspended as a running one is. The life of an embedded constant
+/// depends on its generation, and the model has none.
+const LEFT_OUT: [&str; 6] = [
+    "signal <signal>",
+    "await <signal>",
+    "lock <object>",
+    "embed <object> in <method>",
+    "suspend all",
+    "resume all",
+];
+
+/// The settings that workloads take in turn, unless the user has chosen.
+pub fn settings(vm: Vm) -> &'static [(&'static str, &'static [&'static str])] {
+    match vm {
+        Vm::HotSpot => {
+            &[("collector", &["g1", "zgc", "serial"]), ("thread_tracking", &["all", "off"])]
+        }
+        Vm::OpenJ9 => &[],
+    }
+}
+
+/// One choice of revisions, on one JVM.
+pub struct Comparison<'a> {
+    runtime: &'a dyn Runtime,
+    revisions: Revisions,
+    dialect: Dialect,
+    names: Names,
+}
+
+/// What came of one workload.
+pub enum Agreement {
+    /// In this many operations and facts.
+    Whole {
+        operations: usize,
+        facts: usize,
+    },
+    Broken(Box<Disagreement>),
+}
+
+pub struct Disagreement {
+    pub finding: Finding,
+    pub run: Run,
+    /// Up to the step in which they differ.
+    plan: Plan,
+}
+
+impl<'a> Comparison<'a> {
+    pub fn new(
+        runtime: &'a dyn Runtime,
+        revisions: Revisions,
+        bench: &Bench,
+    ) -> Result<Self, BadInput> {
+        let dialect = Dialect::of(runtime, &revisions, &bench.jdk)?.map_err(BadInput::new)?;
+        if let Some(why) = dialect.unfollowed(runtime, &revisions) {
+            return Err(BadInput::new(why));
+        }
+        let names = Names::new(dialect.vm, CLASSES, METHODS, OBJECTS);
+        Ok(Self { runtime, revisions, dialect, names })
+    }
+
+    /// Runs the workload of `seed`, in the order of `seed`, on the model and on the JVM.
+    pub fn try_seed(&self, seed: u64, bench: &mut Bench) -> anyhow::Result<Agreement> {
+        let plan = self.plan(seed)?;
+        let agreement = self.compare(&plan, bench)?;
+        Ok(agreement.ok_or_else(|| {
+            BadInput::new(format!("the model cannot follow its own order of seed {seed}"))
+        })?)
+    }
+
+    fn plan(&self, seed: u64) -> Result<Plan, BadInput> {
+        let mut vocabulary = self.runtime.operations();
+        vocabulary.retain(|it| self.dialect.forms.contains_key(it.syntax));
+        vocabulary.retain(|it| !LEFT_OUT.contains(&it.syntax));
+        let names: [(_, &[_]); 3] =
+            [("<method>", &METHODS), ("<class>", &CLASSES), ("<object>", &OBJECTS)];
+        let (runtime, revisions, mut dice) = (self.runtime, &self.revisions, Dice::new(seed));
+        let generator = Generator { runtime, vocabulary: &vocabulary, names: &names };
+        let mut model = ModelBuilder::new();
+        runtime.build(&generator.workload(OPERATIONS, &mut dice), revisions, &mut model)?;
+        Ok(Execution::at_random(&model.build(), &mut dice, 4 * OPERATIONS).plan())
+    }
+
+    /// Answers `None` if `plan` makes no sense.
+    fn compare(&self, plan: &Plan, bench: &mut Bench) -> anyhow::Result<Option<Agreement>> {
+        let Some(prediction) = Prediction::new(self.runtime, &self.revisions, plan) else {
+            return Ok(None);
+        };
+        let predicted = prediction.facts(plan, &self.dialect);
+        let program = Program::new(plan, &self.names, &self.dialect, None, &bench.limits);
+        let run = bench.run(program.map_err(BadInput::new)?)?;
+        let transcript = run.transcript(&self.dialect, &self.names);
+        let agreed = transcript.steps.iter().zip(&predicted).take_while(|(a, b)| a == b).count();
+        let mut finding = match (transcript.steps.get(agreed), &transcript.ending) {
+            (None, Ending::Done) => {
+                let facts = predicted.iter().map(|it| it.len()).sum();
+                return Ok(Some(Agreement::Whole { operations: agreed, facts }));
+            }
+            (None, ending) => Finding::cannot_tell(format!("in step {} {ending}", agreed + 1)),
+            (Some(seen), _) => Finding {
+                evidence: Some(Evidence {
+                    step: agreed + 1,
+                    faulty: predicted[agreed].clone(),
+                    repaired: None,
+                    jvm: seen.clone(),
+                }),
+                ..Finding::new(Verdict::Refuted, "the JVM did not do what the model predicts")
+            },
+        };
+        let plan = plan.cut(agreed + 1);
+        finding.plan = plan.actions.iter().map(ToString::to_string).collect();
+        finding.method = Some(Method::Forced);
+        Ok(Some(Agreement::Broken(Box::new(Disagreement { finding, run, plan }))))
+    }
+
+    /// Leaves out stretches of steps, and pairs such as a call and its return, while the two differ.
+    pub fn shrink(
+        &self,
+        mut best: Disagreement,
+        bench: &mut Bench,
+    ) -> anyhow::Result<Disagreement> {
+        let (mut runs, mut skipped) = (0, 0);
+        while runs < SHRINKS_MAX && best.finding.result == Verdict::Refuted {
+            let Some(smaller) = smaller_plans(&best.plan).nth(skipped) else { break };
+            let agreement = self.compare(&smaller, bench)?;
+            runs += usize::from(agreement.is_some());
+            match agreement {
+                Some(Agreement::Broken(it))
+                    if it.finding.result == Verdict::Refuted
+                        && it.plan.actions.len() < best.plan.actions.len() =>
+                {
+                    (best, skipped) = (*it, 0);
+                }
+                _ => skipped += 1,
+            }
+        }
+        Ok(best)
+    }
+}
+
+fn smaller_plans(plan: &Plan) -> impl Iterator<Item = Plan> {
+    let actions = &plan.actions;
+    let without_thread = plan.threads().into_iter().map(|(thread, _)| {
+        let others =
+            actions.iter().filter(|it| it.thread != thread && it.mounted() != Some(thread));
+        others.cloned().collect()
+    });
+    let without_stretch = stretches(actions.len()).map(|gone| replaced(actions, gone, []));
+    let without_pair = (0..actions.len()).flat_map(move |first| {
+        (first + 2..actions.len()).map(move |second| {
+            replaced(actions, first..second + 1, actions[first + 1..second].to_vec())
+        })
+    });
+    let all = without_thread.chain(without_stretch).chain(without_pair);
+    all.map(|actions: Vec<_>| Plan { actions }).map(|plan| plan.cut(plan.actions.len()))
+}
