@@ -21,6 +21,7 @@ pub struct Line<'a> {
     pub states: Option<u64>,
     pub as_expected: bool,
     pub suspected: bool,
+    pub confirmed: bool,
     pub engine: Option<Engine>,
     pub runs: Option<u64>,
     pub reason: Option<String>,
@@ -62,6 +63,7 @@ impl<'a> Line<'a> {
             states: report.states,
             as_expected: outcome.status() == Status::AsExpected,
             suspected: case.suspected,
+            confirmed: case.confirmed,
             engine: Some(outcome.engine),
             runs: findings.and(report.executions),
             reason: match &report.verdict {

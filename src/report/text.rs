@@ -41,6 +41,9 @@ pub fn verdict(outcome: &Outcome) -> String {
     let missed = outcome.missed_witnesses();
     match (&outcome.case.expect, outcome.status()) {
         (Expectation::Pass, Status::AsExpected) => found,
+        (_, Status::AsExpected) if outcome.case.confirmed => {
+            format!("{found}, as expected (confirmed on a real JVM)")
+        }
         (_, Status::AsExpected) if outcome.case.suspected => {
             format!("{found}, as suspected (unconfirmed on a real JVM)")
         }

@@ -78,6 +78,8 @@ pub struct Case {
     pub reach: Vec<String>,
     /// Whether the expected violation is an unconfirmed one in today's upstream.
     pub suspected: bool,
+    /// Whether it is one that has been seen on a real JVM.
+    pub confirmed: bool,
     /// The engines that suit it, if it says.
     pub engines: Option<Vec<Engine>>,
     /// The first seed.
@@ -201,6 +203,7 @@ impl Case {
             strategy: Some(self.strategy),
             steps: self.steps,
             suspected: self.suspected.then_some(true),
+            confirmed: self.confirmed.then_some(true),
             bug: None,
             protocols: self.revisions.clone(),
             threads: self.threads.clone(),

@@ -79,6 +79,7 @@ impl Merge<'_> {
             return Err(InputError::new(error).at(written!(self, check).1));
         }
         let fails = expect != Expectation::Pass;
+        let confirmed = fails && written!(self, confirmed).0 == Some(&true);
         // The file's witnesses are for its passing cases; an older revision need not have them.
         let owns_reach = !fails || self.place.is_none() || self.variation.reach.is_some();
         Ok(Case {
@@ -89,7 +90,8 @@ impl Merge<'_> {
             threads: self.scenario.threads.clone(),
             memory: (overrides.memory.or(written!(self, memory).0.copied())).unwrap_or(Memory::Sc),
             reach: written!(self, reach).0.filter(|_| owns_reach).cloned().unwrap_or_default(),
-            suspected: fails && written!(self, suspected).0 == Some(&true),
+            suspected: fails && !confirmed && written!(self, suspected).0 == Some(&true),
+            confirmed,
             engines: self.engines()?,
             seed: (overrides.seed.or(written!(self, seed).0.copied())).unwrap_or(0),
             runs: (overrides.runs.or(positive(written!(self, runs))?)).unwrap_or(RUNS),

@@ -44,6 +44,9 @@ pub struct Scenario {
     /// Whether the expected violation is in today's upstream, and unconfirmed on a real JVM.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub suspected: Option<bool>,
+    /// Whether it has been seen on a real JVM. It is then no longer `suspected`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confirmed: Option<bool>,
     /// The upstream bug that it retells.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bug: Option<Bug>,
@@ -94,6 +97,9 @@ pub struct Variation {
     /// See [`Scenario::suspected`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub suspected: Option<bool>,
+    /// See [`Scenario::confirmed`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confirmed: Option<bool>,
     /// See [`Scenario::protocols`].
     #[serde(default, skip_serializing_if = "Revisions::is_empty")]
     pub protocols: Revisions,

@@ -40,7 +40,7 @@ pub(crate) fn regression_within(
     // A shrunk workload may lack its `resume all`, say, and deadlock once the bug is fixed.
     case.check = Some(vec![property.to_owned()]);
     if !case.expect.is_violation_of(property) {
-        (case.expect, case.suspected) = (Expectation::Pass, false);
+        (case.expect, case.suspected, case.confirmed) = (Expectation::Pass, false, false);
     }
     drop_unused_revisions(&mut case, failure, catalog)?;
     let model = case.build(catalog)?;

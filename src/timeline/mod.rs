@@ -47,6 +47,7 @@ pub fn page(recording: &Recording, sources: Sources) -> Result<String, BadInput>
         model => scenario.model.as_str(),
         case => recording.case.as_deref(),
         suspected => scenario.suspected == Some(true),
+        confirmed => scenario.confirmed == Some(true),
         property => broken.map(|it| it.property.as_str()),
         message => broken.map(|it| it.message.as_str()),
         memory => scenario.memory.filter(|&it| it != Memory::Sc).map(Memory::word),

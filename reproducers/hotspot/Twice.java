@@ -2,7 +2,7 @@ import java.lang.ref.Reference;
 
 /**
  * Follows references while a virtual thread spins two frames above a tagged local. The second time,
- * the thread has yielded first, so that the local's frame is still frozen. See docs/hotspot.md.
+ * the thread has yielded first, so that the local's frame is still frozen. See docs/findings.md.
  */
 public class Twice {
     static volatile boolean spinning, done;
