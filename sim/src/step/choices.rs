@@ -51,6 +51,14 @@ impl Chooser {
         choice.taken.min(arity - 1)
     }
 
+    /// Whether to take a short cut that only a sample can afford. Dice always do at first.
+    pub fn cuts_short(&mut self, after_reads: usize) -> bool {
+        if self.used == self.made.len() && self.dice.is_some() {
+            self.made.push(Choice { taken: 1, arity: 2, first: 1, after_reads });
+        }
+        self.choose(2, after_reads) == 1
+    }
+
     /// Moves on to a combination not yet tried, if there is one.
     pub fn advance(&mut self) -> bool {
         self.used = 0;

@@ -30,7 +30,9 @@ fn lock_without_release(counting: Counting, memory: MemoryModel) -> Model {
             .await;
             data.store(me, seen + 1).await;
             match counting {
-                Counting::GhostStep => me.ghost("counts", |tx| Ok(tx.set(done, seen + 1))).await,
+                Counting::GhostStep => {
+                    _ = me.ghost("counts", |tx| Ok(tx.replace(done, seen + 1))).await
+                }
                 Counting::Update => _ = done.update(me, |done| done + 1).await,
                 Counting::Exchange => _ = done.compare_exchange(me, seen, seen + 1).await,
             }

@@ -8,7 +8,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, Ordering};
 
-use crate::engine::{Counterexample, Ending, GaveUp, Report, Verdict, replay};
+use crate::engine::{
+    Choices, Counterexample, Ending, GaveUp, Machine, Report, Schedule, Verdict, contain, replay,
+};
 use crate::step::Order;
 use crate::values::Label;
 use crate::{ActorId, CellId, Id, Member, Model};
@@ -118,14 +120,18 @@ pub(crate) fn narrowing(model: &Model, mut search: impl FnMut(&Model) -> Report)
     }
 }
 
-/// Whether `found` replays with every old store kept. Those take a few rounds of a loop to repeat,
-/// which are added to its prefix.
+/// Whether `found` replays with every old store kept, and if so makes it the schedule that does.
+/// Those stores take a few rounds of a loop to repeat, which are added to its prefix.
 fn holds_in_full(model: &Model, found: &mut Counterexample) -> bool {
     const MOST_ROUNDS: usize = 8;
-    let Counterexample { property, schedule, .. } = found;
+    let mut schedule = found.schedule.clone();
     for _ in 0..MOST_ROUNDS {
-        if matches!(replay(model, schedule).ending, Ending::Violation(it) if it.property == *property)
+        let Ok(full) = contain(|| with_all_choices(model, &schedule)) else {
+            break;
+        };
+        if matches!(replay(model, &full).ending, Ending::Violation(it) if it.property == found.property)
         {
+            found.schedule = full;
             return true;
         }
         let Some(start) = schedule.loop_start else {
@@ -135,4 +141,14 @@ fn holds_in_full(model: &Model, found: &mut Counterexample) -> bool {
         schedule.decisions.extend_from_within(start..);
     }
     false
+}
+
+/// With every store kept, a step can have one more choice: whether to go on keeping them.
+fn with_all_choices(model: &Model, schedule: &Schedule) -> Schedule {
+    let mut machine = Machine::new(model);
+    let decisions = schedule.decisions.iter().map(|decision| {
+        machine.step(decision.actor, Choices::StartingWith(&decision.choices));
+        machine.decision()
+    });
+    Schedule { decisions: decisions.collect(), loop_start: schedule.loop_start }
 }

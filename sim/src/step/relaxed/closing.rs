@@ -2,6 +2,8 @@
 
 use std::mem::take;
 
+use rustc_hash::FxHashSet;
+
 use super::horizon::{Horizon, Position};
 use super::memory::{Memory, Write};
 use super::tidy::Stance;
@@ -9,6 +11,9 @@ use super::timeline::{Spot, Timeline};
 use crate::engine::MissedBy;
 use crate::step::{Access, Cause, Order};
 use crate::{CellId, StepResult, Stop, Tx};
+
+/// A step costs the square of the stores that are kept, so past this many a sample keeps none.
+const MOST_SAMPLED: usize = 64;
 
 impl Tx {
     /// Ends a step whose body came to `result`.
@@ -19,8 +24,11 @@ impl Tx {
             return result;
         }
         let loads = take(self.view.loader.loads.get_mut());
-        let applied =
-            if self.is_idle(&loads, &writes) { Ok(()) } else { self.apply(&loads, writes) };
+        let applied = if self.is_idle(&loads, &writes) || self.settles(&loads, &writes) {
+            Ok(())
+        } else {
+            self.apply(&loads, writes)
+        };
         *self.view.loader.loads.get_mut() = loads;
         applied.and(result)
     }
@@ -31,11 +39,16 @@ impl Tx {
         for (cell, value, releases) in take(&mut self.view.unflushed).into_stores() {
             let mut modifies = None;
             if self.fencing.access == Access::Atomic {
-                writes.retain(|earlier| earlier.cell != cell);
                 let word_of_lock = self.model.family(cell).is_never_stale.then(Spot::default);
                 modifies = self.view.loader.spot_of(cell).or(word_of_lock);
             }
             writes.push(Write { cell, value, releases, modifies });
+        }
+        if self.fencing.access == Access::Atomic && writes.len() > 1 {
+            let mut later = FxHashSet::default();
+            writes.reverse();
+            writes.retain(|write| later.insert(write.cell));
+            writes.reverse();
         }
         writes
     }
@@ -47,6 +60,23 @@ impl Tx {
         }
         let fences = self.fencing.order == Order::Full || self.fencing.access == Access::Fence;
         (loads.is_empty() && !fences) || (self.memory().is_empty() && !self.is_narrating())
+    }
+
+    /// Lets the step's stores and all others reach every actor, if there are many and the engine
+    /// chooses so. A choice keeps this in the schedule, and a search also takes the other way.
+    fn settles(&mut self, loads: &[(CellId, Spot)], writes: &[Write]) -> bool {
+        if writes.is_empty() || self.model.audience.is_some() {
+            return false;
+        }
+        let memory = self.memory();
+        let is_possible = memory.len() + writes.len() > MOST_SAMPLED
+            && !loads.iter().any(|&(cell, spot)| memory.has_newer(cell, spot.position));
+        if !is_possible || !self.chooser.cuts_short(self.view.reads.get_mut().len()) {
+            return false;
+        }
+        self.keep(Memory::default());
+        writes.iter().for_each(|write| self.write_any(write.cell, &write.value));
+        true
     }
 
     fn apply(&mut self, loads: &[(CellId, Spot)], writes: Vec<Write>) -> StepResult {
@@ -119,7 +149,7 @@ impl Tx {
 
     /// An access that has come only as far as `position` need never happen, unless that is the end.
     fn note_miss(&mut self, memory: &mut Memory, cell: CellId, position: Position, by: MissedBy) {
-        if memory.timelines.get(cell).is_some_and(|timeline| position < timeline.newest()) {
+        if memory.has_newer(cell, position) {
             self.optional();
             memory.has_missed = !self.model.parts.leads_tos.is_empty();
             self.explain_miss(memory, cell, position, by);

@@ -3,6 +3,8 @@
 use std::cell::{Cell as Flag, RefCell};
 use std::mem::take;
 
+use rustc_hash::FxHashMap;
+
 use super::horizon::Position;
 use super::timeline::Spot;
 use crate::step::{Chooser, Fencing};
@@ -17,6 +19,8 @@ pub(crate) struct Loader {
     chooser: Option<RefCell<Chooser>>,
     /// One for each cell, in order: a step that reads a cell twice sees the same store.
     pub(super) loads: RefCell<Vec<(CellId, Spot)>>,
+    /// The same by cell, since a pause reads thousands.
+    spots: RefCell<FxHashMap<CellId, Spot>>,
     /// The next read is sure to be followed by a write.
     is_exclusive: bool,
     pub(super) has_changed_memory: bool,
@@ -39,6 +43,7 @@ impl Default for Loader {
             fencing: Fencing::FULL,
             chooser: None,
             loads: RefCell::default(),
+            spots: RefCell::default(),
             is_exclusive: false,
             has_changed_memory: false,
         }
@@ -65,7 +70,7 @@ impl Loader {
     }
 
     pub(super) fn spot_of(&self, cell: CellId) -> Option<Spot> {
-        self.loads.borrow().iter().find(|&&(loaded, _)| loaded == cell).map(|&(_, spot)| spot)
+        self.spots.borrow().get(&cell).copied()
     }
 }
 
@@ -93,6 +98,7 @@ impl View {
             None => {
                 let spot = self.choose_spot(cell);
                 self.loader.loads.borrow_mut().push((cell, spot));
+                self.loader.spots.borrow_mut().insert(cell, spot);
                 spot
             }
         };
@@ -141,6 +147,7 @@ impl Tx {
         (loader.actor, loader.fencing) = (self.actor, self.fencing);
         loader.mode.set(Mode::Loading);
         loader.loads.get_mut().clear();
+        loader.spots.get_mut().clear();
         loader.has_changed_memory = false;
         loader.chooser = Some(RefCell::new(take(&mut self.chooser)));
     }

@@ -36,6 +36,16 @@ impl Memory {
         self.timelines.is_empty() && self.sights.is_empty()
     }
 
+    /// How many stores it keeps.
+    pub fn len(&self) -> usize {
+        self.timelines.iter().map(|(_, timeline)| timeline.0.len()).sum()
+    }
+
+    /// Whether there is a newer store to `cell` than the one at `position`.
+    pub fn has_newer(&self, cell: CellId, position: Position) -> bool {
+        self.timelines.get(cell).is_some_and(|timeline| position < timeline.newest())
+    }
+
     pub fn floor(&self, actor: ActorId, cell: CellId, fencing: Fencing) -> Floor {
         self.sights.get(actor).unwrap_or(&Sight::default()).floor(cell, fencing, &self.fenced)
     }

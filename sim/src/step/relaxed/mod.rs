@@ -122,8 +122,7 @@ impl Tx {
 
     /// Whether the actor has yet to see the newest store to `cell`.
     pub(super) fn lags_behind(&self, cell: CellId) -> bool {
-        self.is_tracked(cell)
-            && self.memory().timelines.get(cell).is_some_and(|it| self.floor(cell) < it.newest())
+        self.is_tracked(cell) && self.memory().has_newer(cell, self.floor(cell))
     }
 
     /// Has the actor see the newest store to `cell`, and orders nothing else.

@@ -129,3 +129,37 @@ fn a_stale_value_rescues_no_waiter() {
     assert_eq!(violation(CHECKER, &spin_on_flag(true, false, false)).1.property, DEADLOCK);
     assert_eq!(violation(CHECKER, &spin_on_flag(true, false, true)).1.property, "sees-the-flag");
 }
+
+/// A writer counts up to `most` and sets a flag. A reader then loads both, with no acquire.
+fn long_count(most: u32) -> Model {
+    let mut model = ModelBuilder::with_memory(MemoryModel::Relaxed);
+    let (count, data, flag) =
+        (model.cell("count", 0), model.cell("data", 0), model.cell("flag", 0));
+    let fresh = model.property("fresh");
+    model.actor("writer", async move |me| {
+        me.repeat(0, async |me, next: u32| {
+            count.update(me, |_| next).await;
+            if next < most { Flow::Continue(next + 1) } else { Flow::Break(()) }
+        })
+        .await;
+        data.store(me, 1).await;
+        flag.store_release(me, 1).await;
+    });
+    model.actor("reader", async move |me| {
+        flag.wait_until(me, |&flag| flag == 1).await;
+        me.unfenced("uses the data", |tx| {
+            ensure!(tx, fresh, tx.get(data) == 1, "it is stale");
+            Ok(())
+        })
+        .await;
+    });
+    model.build()
+}
+
+#[test]
+fn a_stale_load_is_found_after_more_stores_than_a_sample_keeps() {
+    assert_eq!(violation(CHECKER, &long_count(100)).1.property, "fresh");
+    for sample in &ENGINES[3..] {
+        assert_eq!(violation(*sample, &long_count(3_000)).1.property, "fresh");
+    }
+}
