@@ -68,7 +68,7 @@ impl<'a> Attempt<'a> {
         let record = |search: &Search, case: &Case, model: &Model| {
             let seed = Seed(case.seed);
             let schedule = Simulator::new(model, &search.sampling(case)).schedule(seed)?;
-            Ok(Recording::of_pass(case, model, seed, schedule))
+            Recording::of_pass(case, model, seed, schedule, &search.budget)
         };
         self.spend(Share::Overtime, record)?.result
     }
@@ -106,7 +106,10 @@ impl<'a> Attempt<'a> {
     /// The verdict stands, even if there is nothing left to write the steps down with.
     fn record(&self, model: &Model, found: &Counterexample) -> Recording {
         let copy = found.clone();
-        match self.spend(Share::Overtime, move |it, case, model| it.record(case, model, &copy)) {
+        let work = move |search: &Search, case: &Case, model: &Model| {
+            Recording::within(case, search.engine, model, &copy, &search.budget)
+        };
+        match self.spend(Share::Overtime, work) {
             Ok(done) => done.result,
             Err(_) => Recording::untold(self.case, self.search.engine, model, found),
         }

@@ -81,17 +81,20 @@ pub struct Explanation {
 
 /// Called for each execution that is to be shown or recorded.
 pub fn explain(
-    found: &Arc<Recording>,
+    found: &mut Arc<Recording>,
     arguments: &Arguments,
     allowance: &Allowance,
     catalog: &Catalog,
 ) -> anyhow::Result<Explanation> {
     let shrinks = arguments.shrink || (found.engine.samples() && !arguments.no_shrink);
-    let (recording, shrinking) = match shrinks && found.broken().is_some() && !found.is_outline() {
+    let (mut smaller, shrinking) = match shrinks && found.broken().is_some() && !found.is_outline()
+    {
         true => shrunk(found, allowance, catalog)?,
-        false => (Arc::clone(found), String::new()),
+        false => (None, String::new()),
     };
-    let recording = diagnosed(recording, allowance, catalog);
+    let recording = smaller.as_mut().unwrap_or(found);
+    diagnose(recording, allowance, catalog);
+    let recording = Arc::clone(recording);
     let (told, detail) = (Arc::clone(&recording), arguments.telling.detail());
     let tell = move |_| (!told.is_outline()).then(|| story::tell_in(detail, &told.trace));
     let story = allowance.spend(Share::Overtime, tell).ok().and_then(|done| done.result);
@@ -102,22 +105,22 @@ pub fn explain(
     Ok(Explanation { recording, story: story + &shrinking })
 }
 
-/// `found` with its cause, if there is room for the experiments.
-fn diagnosed(found: Arc<Recording>, allowance: &Allowance, catalog: &Catalog) -> Arc<Recording> {
-    let (original, catalog) = (Arc::clone(&found), catalog.clone());
-    let work = move |budget| {
-        let mut copy = Recording::clone(&original);
-        copy.diagnose(&catalog, &budget).ok().map(|()| Arc::new(copy))
-    };
-    allowance.spend(Share::Half, work).ok().and_then(|done| done.result).unwrap_or(found)
+/// Adds the cause to `recording`, if there is room for the experiments.
+fn diagnose(recording: &mut Arc<Recording>, allowance: &Allowance, catalog: &Catalog) {
+    let (shared, catalog) = (Arc::clone(recording), catalog.clone());
+    let done = allowance.spend(Share::Half, move |budget| shared.diagnosis(&catalog, &budget));
+    // A long trace is too large to copy, so it goes without if work that was left behind holds it.
+    if let (Ok(done), Some(recording)) = (done, Arc::get_mut(recording)) {
+        recording.trace.diagnosis = done.result.ok().flatten();
+    }
 }
 
-/// The smallest form of `found` that there is time to find, and a few lines on how it differs.
+/// A smaller form of `found`, if there is time to find one, and a few lines on how it differs.
 fn shrunk(
     found: &Arc<Recording>,
     allowance: &Allowance,
     catalog: &Catalog,
-) -> Result<(Arc<Recording>, String), BadInput> {
+) -> Result<(Option<Arc<Recording>>, String), BadInput> {
     let (original, catalog) = (Arc::clone(found), catalog.clone());
     let work = move |budget| try_shrinking(&original, &catalog, &budget);
     let (smaller, is_finished) = match allowance.spend(Share::Half, work) {
@@ -128,7 +131,7 @@ fn shrunk(
     if !is_finished {
         text += "Shrinking stopped early, so a smaller failure may exist.\n";
     }
-    Ok((smaller.map_or_else(|| Arc::clone(found), Arc::new), text))
+    Ok((smaller.map(Arc::new), text))
 }
 
 fn comparison(found: &Recording, smaller: &Recording) -> String {

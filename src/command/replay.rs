@@ -1,8 +1,9 @@
 //! `vmrace replay`.
 
+use super::allowance::{Allowance, Share};
 use super::explain::Telling;
 use super::outputs::{keep_apart, report_path, write_report};
-use crate::output::{BAD, GOOD, HEADING, counted, printable, say};
+use crate::output::{BAD, GOOD, HEADING, counted, printable, say, tell};
 use crate::recording::{Divergence, Recording, Replay};
 use crate::report::json;
 use crate::scenario::Overrides;
@@ -12,7 +13,8 @@ use crate::{BadInput, story};
 use clap::{Args, ValueHint};
 use std::io;
 use std::path::PathBuf;
-use vmrace_models::runtime::Catalog;
+use std::time::Duration;
+use vmrace_models::runtime::{Catalog, InputError};
 use vmrace_sim::engine::{Budget, Ending, Trace};
 
 #[derive(Args)]
@@ -31,22 +33,23 @@ pub struct Arguments {
 }
 
 pub fn replay(arguments: &Arguments, catalog: &Catalog) -> anyhow::Result<Status> {
-    let mut recording = read(arguments)?;
-    let replayed = recording.replay(catalog, &Overrides::default()).map(|replay| {
-        let Replay { trace, divergence } = replay;
-        let broken = broken_property(&trace).map(str::to_owned);
-        let now = Now { verdict: verdict(&trace), broken, steps: trace.steps.len(), divergence };
-        // A faithful replay has today's source lines. Otherwise the stored steps are all there is.
-        if now.divergence.is_none() {
-            recording.trace = trace;
+    let (recording, catalog) = (read(arguments)?, catalog.clone());
+    let is_told = arguments.html.is_some() || !arguments.json;
+    let work = move |budget| {
+        let mut recording = recording;
+        let replayed = run_again(&mut recording, &catalog, is_told.then_some(&budget));
+        (recording, replayed)
+    };
+    let allowance = Allowance::start(&Budget::default(), Duration::ZERO);
+    let (recording, replayed) = match allowance.spend(Share::Rest, work) {
+        Ok(done) => done.result,
+        Err(reason) => {
+            tell!("incomplete: {reason}");
+            return Ok(Status::GaveUp);
         }
-        now
-    });
-    let is_faithful = replayed.as_ref().is_ok_and(|it| it.divergence.is_none());
-    if is_faithful && (arguments.html.is_some() || !arguments.json) {
-        recording.diagnose(catalog, &Budget::default()).map_err(BadInput::from)?;
-    }
+    };
     if let Some(path) = &arguments.html {
+        let is_faithful = replayed.as_ref().is_ok_and(|it| it.divergence.is_none());
         let sources = if is_faithful { Sources::Quoted } else { Sources::Named };
         write_report(path, &timeline::page(&recording, sources)?)?;
     }
@@ -63,6 +66,23 @@ pub fn replay(arguments: &Arguments, catalog: &Catalog) -> anyhow::Result<Status
         print_conclusion(&recording, &now)?;
     }
     Ok(if now.divergence.is_none() { Status::AsExpected } else { Status::NotAsExpected })
+}
+
+/// A faithful replay leaves `recording` with today's source lines, and its cause if there is a budget
+/// for `experiments`. Otherwise the stored steps are all there is.
+fn run_again(
+    recording: &mut Recording,
+    catalog: &Catalog,
+    experiments: Option<&Budget>,
+) -> Result<Now, InputError> {
+    let Replay { trace, divergence } = recording.replay(catalog, &Overrides::default())?;
+    let broken = broken_property(&trace).map(str::to_owned);
+    let now = Now { verdict: verdict(&trace), broken, steps: trace.steps.len(), divergence };
+    if now.divergence.is_none() {
+        recording.trace = trace;
+        experiments.map(|budget| recording.diagnose(catalog, budget)).transpose()?;
+    }
+    Ok(now)
 }
 
 /// What the recorded decisions do on today's model.
@@ -122,6 +142,7 @@ fn print_json(arguments: &Arguments, recording: &Recording, now: &Now) -> io::Re
         steps: Some(now.steps as u64),
         as_expected: now.divergence.is_none(),
         suspected: recording.scenario.suspected == Some(true),
+        confirmed: recording.scenario.confirmed == Some(true),
         engine: Some(recording.engine),
         reason: now.divergence.as_ref().map(divergence),
         ..json::Line::default()

@@ -3,7 +3,7 @@
 use super::{Recording, portable_path};
 use crate::scenario::Overrides;
 use vmrace_models::runtime::{Catalog, InputError};
-use vmrace_sim::engine::{Budget, Diagnosis, Ending, diagnose};
+use vmrace_sim::engine::{Budget, Diagnosis, diagnose};
 
 impl Recording {
     /// Finds the cause of its failure, for the story and the page. The model must still take the
@@ -12,14 +12,25 @@ impl Recording {
     /// # Errors
     /// If `catalog` cannot build the scenario.
     pub fn diagnose(&mut self, catalog: &Catalog, budget: &Budget) -> Result<(), InputError> {
-        if matches!(self.trace.ending, Ending::Violation(_)) && !self.is_outline() {
-            let model = self.scenario.cases(catalog, &Overrides::default())?[0].build(catalog)?;
-            let experiments = diagnose(&model, &self.schedule, &self.trace, budget);
-            self.trace.diagnosis = experiments.map(|it| it.diagnosis);
-            for source in self.trace.diagnosis.iter_mut().flat_map(Diagnosis::sources_mut) {
-                source.file = portable_path(&source.file);
-            }
-        }
+        self.trace.diagnosis = self.diagnosis(catalog, budget)?;
         Ok(())
+    }
+
+    /// What [`Self::diagnose`] would add.
+    pub(crate) fn diagnosis(
+        &self,
+        catalog: &Catalog,
+        budget: &Budget,
+    ) -> Result<Option<Diagnosis>, InputError> {
+        if self.broken().is_none() || self.is_outline() {
+            return Ok(None);
+        }
+        let model = self.scenario.cases(catalog, &Overrides::default())?[0].build(catalog)?;
+        let experiments = diagnose(&model, &self.schedule, &self.trace, budget);
+        let mut diagnosis = experiments.map(|it| it.diagnosis);
+        for source in diagnosis.iter_mut().flat_map(Diagnosis::sources_mut) {
+            source.file = portable_path(&source.file);
+        }
+        Ok(diagnosis)
     }
 }

@@ -1,11 +1,11 @@
 //! Running a recording on today's model, and finding where the two part.
 
-use super::{Recording, portable_trace};
+use super::{Recording, portable};
 use crate::scenario::Overrides;
 use std::collections::{BTreeMap, BTreeSet};
 use vmrace_models::kernel::Scheduler;
 use vmrace_models::runtime::{Catalog, InputError};
-use vmrace_sim::engine::{Ending, Trace, replay_in};
+use vmrace_sim::engine::{Ending, Trace, replay, replay_in};
 use vmrace_sim::{Id, Model};
 
 /// What a recording's decisions do now.
@@ -50,11 +50,11 @@ impl Recording {
         let actors = model.actors().len();
         let Some(stranger) = schedule.decisions.iter().position(|it| it.actor.index() >= actors)
         else {
-            return portable_trace(model, &schedule);
+            return portable(replay(model, &schedule));
         };
         schedule.decisions.truncate(stranger);
         schedule.loop_start = None;
-        let mut trace = portable_trace(model, &schedule);
+        let mut trace = portable(replay(model, &schedule));
         if trace.ending == Ending::NoViolation {
             trace.ending = Ending::Diverged("the model has no such actor".to_owned());
         }

@@ -15,7 +15,8 @@ use std::fmt;
 use std::path::{Component, Path};
 use vmrace_sim::Model;
 use vmrace_sim::engine::{
-    Counterexample, Ending, Schedule, Seed, Source, Trace, Violation, replay,
+    Budget, Counterexample, Ending, Event, GaveUp, Schedule, Seed, Source, Trace, Violation,
+    replay_within,
 };
 
 /// Raised whenever an older vmrace could misread a newer file.
@@ -45,16 +46,38 @@ pub struct Recording {
 impl Recording {
     /// Replays a counterexample that `engine` found in `model`, which `case` built.
     pub fn new(case: &Case, engine: Engine, model: &Model, found: &Counterexample) -> Self {
-        let trace = portable_trace(model, &found.schedule);
+        Self::within(case, engine, model, found, &Budget::default())
+    }
+
+    /// As [`Self::new`], but it is an [outline](Self::is_outline) if `budget` runs out.
+    pub(crate) fn within(
+        case: &Case,
+        engine: Engine,
+        model: &Model,
+        found: &Counterexample,
+        budget: &Budget,
+    ) -> Self {
+        let Ok(trace) = replay_within(model, &found.schedule, budget) else {
+            return Self::untold(case, engine, model, found);
+        };
         let mut schedule = found.schedule.clone();
         schedule.decisions.truncate(trace.steps.len());
-        Self::of(case, engine, found.seed, schedule, trace)
+        Self::of(case, engine, found.seed, schedule, portable(trace))
     }
 
     /// Replays the run of `seed`, which took the decisions of `schedule` and broke nothing.
-    pub fn of_pass(case: &Case, model: &Model, seed: Seed, schedule: Schedule) -> Self {
-        let trace = portable_trace(model, &schedule);
-        Self::of(case, Engine::Run, Some(seed), schedule, trace)
+    ///
+    /// # Errors
+    /// If `budget` runs out.
+    pub fn of_pass(
+        case: &Case,
+        model: &Model,
+        seed: Seed,
+        schedule: Schedule,
+        budget: &Budget,
+    ) -> Result<Self, GaveUp> {
+        let trace = portable(replay_within(model, &schedule, budget)?);
+        Ok(Self::of(case, Engine::Run, Some(seed), schedule, trace))
     }
 
     fn of(
@@ -141,12 +164,17 @@ impl fmt::Display for Cause {
     }
 }
 
-fn portable_trace(model: &Model, schedule: &Schedule) -> Trace {
-    let mut trace = replay(model, schedule);
+fn portable(mut trace: Trace) -> Trace {
     let make_portable = |source: &mut Source| source.file = portable_path(&source.file);
     for step in &mut trace.steps {
         make_portable(&mut step.source);
         step.notes.iter_mut().for_each(|note| make_portable(&mut note.source));
+        for event in &mut step.events {
+            if let Event::Misses(miss) = event {
+                make_portable(&mut miss.source);
+                miss.lacks.iter_mut().for_each(|lack| make_portable(&mut lack.source));
+            }
+        }
     }
     if let Ending::Violation(violation) = &mut trace.ending {
         violation.waiters.iter_mut().for_each(|waiter| make_portable(&mut waiter.source));

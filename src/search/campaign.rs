@@ -13,7 +13,12 @@ use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread;
 use std::time::{Duration, Instant};
 use vmrace_sim::Model;
-use vmrace_sim::engine::{Findings, GaveUp, Progress, Report, Seed, Simulator, Verdict};
+use vmrace_sim::engine::{
+    Budget, Counterexample, Findings, GaveUp, Progress, Report, Seed, Simulator, Verdict,
+};
+
+/// Writing down so many steps takes little of any budget.
+const SHORT_RUN: usize = 20_000;
 
 /// One of several equal parts of a range of seeds, written `2/8`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -139,7 +144,7 @@ impl Campaign<'_> {
             None => search.report(&part, self.model),
         };
         let recording = match &report.verdict {
-            Verdict::Violation(found) => Some(search.record(self.case, self.model, found)),
+            Verdict::Violation(found) => Some(self.record(found)),
             _ => None,
         };
         let tried = match report.verdict {
@@ -147,6 +152,13 @@ impl Campaign<'_> {
             _ => report.executions.unwrap_or(0).clamp(1, part.runs),
         };
         Stretch { last: runs.start + tried - 1, report, recording }
+    }
+
+    /// A failure's cause is in its steps, so a short one is told even as the campaign ends.
+    fn record(&self, found: &Counterexample) -> Recording {
+        let is_short = found.schedule.decisions.len() <= SHORT_RUN;
+        let budget = if is_short { &Budget::default() } else { &self.search.budget };
+        Recording::within(self.case, self.search.engine, self.model, found, budget)
     }
 
     fn conclude(&self, totals: Totals) -> Outcome {

@@ -17,9 +17,7 @@ use crate::scenario::{Case, Engine};
 use std::num::NonZeroUsize;
 use std::thread::available_parallelism;
 use vmrace_sim::Model;
-use vmrace_sim::engine::{
-    self, Budget, Counterexample, Report, Sampling, Seed, StepBound, Verdict,
-};
+use vmrace_sim::engine::{self, Budget, Report, Sampling, Seed, StepBound, Verdict};
 
 /// A run of a `forever` without `steps` cannot pass, so it gets only a brief chance to fail.
 const ENDLESS_STEPS_MAX: u64 = 10_000;
@@ -69,16 +67,11 @@ impl Search {
     pub(crate) fn judge(&self, case: &Case, model: &Model, report: Report) -> Outcome {
         let failures = match &report.verdict {
             Verdict::Violation(found) => {
-                vec![Failure::new(self.record(case, model, found))]
+                vec![Failure::new(Recording::new(case, self.engine, model, found))]
             }
             _ => Vec::new(),
         };
         self.refuse_vacuous(Outcome::new(case, self.engine, model, report, failures), model)
-    }
-
-    /// The recording of `found`, with its steps if the budget lasts.
-    pub(crate) fn record(&self, case: &Case, model: &Model, found: &Counterexample) -> Recording {
-        Recording::new(case, self.engine, model, found)
     }
 
     /// The engine's own answer.
@@ -123,7 +116,6 @@ impl Search {
             jobs: self.jobs,
             coverage: self.coverage,
             budget: self.budget.clone(),
-            ..Sampling::default()
         }
     }
 }

@@ -65,7 +65,11 @@ impl Failure {
         effort.spend(
             effort::NARRATION * (effort::restart(model) + found.schedule.decisions.len() as u64),
         );
-        let mut recording = Recording::new(case, self.recording.engine, model, found);
+        let mut recording =
+            Recording::within(case, self.recording.engine, model, found, &effort.budget());
+        if recording.is_outline() {
+            return None;
+        }
         recording.scenario.seed = None;
         let (old, new) = (self.recording.violation(), recording.violation());
         let is_alike = old.loop_start.is_some() == new.loop_start.is_some()

@@ -124,7 +124,8 @@ impl<'a> Story<'a> {
         self.turn_words().into_iter().chain(rows.concat()).collect()
     }
 
-    fn cycle(&self, violation: &Violation) -> Option<String> {
+    /// Who waits for whom, if they wait in a circle.
+    pub fn cycle(&self, violation: &Violation) -> Option<String> {
         let (&first, others) = violation.cycle.split_first()?;
         let awaited: Vec<&str> = others.iter().chain([&first]).map(|&it| self.name(it)).collect();
         Some(format!("{} waits for {}.", self.name(first), awaited.join(", which waits for ")))

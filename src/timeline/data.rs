@@ -1,19 +1,18 @@
 //! A trace as the page's script wants it: what repeats is listed once, and referred to by index.
 
+use super::links::{Arrow, links_of, used_buffers};
 use super::listing::{Listing, Sources};
 use crate::recording::Recording;
 use crate::story::{Link, Standstill, Story, abridged};
 use serde::Serialize;
-use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 use std::hash::Hash;
 use vmrace_sim::ActorId;
-use vmrace_sim::engine::{CellValue, Source, TraceStep};
+use vmrace_sim::engine::{CellValue, Deed, Source, TraceStep};
 
 /// A run queue of thousands, written at every step, would make the page grow with the square.
 const VALUE_LENGTH_MAX: usize = 400;
-/// A pause depends on every stack. The latest dependencies are kept, and those within the cause.
-const LINKS_MAX: usize = 12;
+const DEEDS_LENGTH_MAX: usize = 300;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -66,6 +65,7 @@ struct Wait<'a> {
     source: usize,
     notes: Vec<String>,
     holder: Option<usize>,
+    culprit: bool,
 }
 
 impl<'a> Timeline<'a> {
@@ -73,16 +73,30 @@ impl<'a> Timeline<'a> {
         let (trace, violation) = (&recording.trace, recording.broken());
         let story = Story::of(trace);
         let cause = if violation.is_some() { story.told.clone() } else { BTreeSet::new() };
+        let buffers = used_buffers(trace);
+        let is_state = |cell: &str| !story.is_internal(cell) || buffers.contains(cell);
         let mut lists = Lists::default();
-        let initial = trace.initial.iter().map(|it| lists.write(it)).collect();
-        let steps = trace.steps.iter().enumerate();
-        let steps = steps.map(|(index, step)| lists.step(index, step, &story, &cause)).collect();
+        let initial = trace.initial.iter().filter(|it| is_state(&it.cell));
+        let initial = initial.map(|it| lists.write(it)).collect();
+        let step = |(index, step)| {
+            let links = links_of(index, trace, &story, is_state);
+            lists.step(step, story.remarks(index), links, is_state)
+        };
+        let steps = trace.steps.iter().enumerate().map(step).collect();
         let waiters = story.stuck().into_iter().map(|thread| lists.wait(thread)).collect();
-        let evidence = story.evidence().into_iter().map(|cell| lists.cells.index(cell)).collect();
+        let evidence = story
+            .evidence()
+            .into_iter()
+            .filter(|cell| is_state(cell))
+            .map(|cell| lists.cells.index(cell))
+            .collect();
         Self {
             property: violation.map(|it| it.property.as_str()),
-            remarks: Vec::new(),
-            turning_point: None,
+            remarks: (violation.and_then(|it| story.cycle(it)).into_iter())
+                .chain(story.stranded())
+                .chain(story.turn_words().filter(|_| story.turning_point().is_none()))
+                .collect(),
+            turning_point: TurningPoint::of(&story),
             lanes: lists.lanes.items.iter().map(|it| story.name(*it)).collect(),
             cells: lists.cells.items,
             values: lists.values.items.iter().map(|it| abridged(it, VALUE_LENGTH_MAX)).collect(),
@@ -97,6 +111,16 @@ impl<'a> Timeline<'a> {
     }
 }
 
+impl TurningPoint {
+    fn of(story: &Story<'_>) -> Option<Self> {
+        let point = story.turning_point()?;
+        let words = |deed: &Deed| format!("{} {}", story.name(deed.actor), deed.text);
+        let deeds = Vec::from_iter(point.instead.iter().map(words)).join("; ");
+        let text = format!("{} {}.", story.turn_words()?, abridged(&deeds, DEEDS_LENGTH_MAX));
+        Some(Self { step: point.step, text })
+    }
+}
+
 #[derive(Default)]
 struct Lists<'a> {
     lanes: Listed<ActorId>,
@@ -108,23 +132,21 @@ struct Lists<'a> {
 impl<'a> Lists<'a> {
     fn step(
         &mut self,
-        index: usize,
         step: &'a TraceStep,
-        story: &Story<'a>,
-        cause: &BTreeSet<usize>,
+        remarks: Vec<String>,
+        links: Vec<Arrow<'a>>,
+        is_state: impl Fn(&str) -> bool,
     ) -> Step<'a> {
-        let mut links: Vec<_> =
-            story.links.of_step(index).filter(|it| it.link != Link::Follows).collect();
-        links.sort_by_key(|it| (!cause.contains(&it.on), Reverse(it.on), it.link));
-        links.truncate(LINKS_MAX);
+        let reads = step.reads.iter().filter(|cell| is_state(cell));
+        let writes = step.writes.iter().filter(|it| is_state(&it.cell));
         Step {
             lane: self.lanes.index(step.actor),
             text: &step.text,
             source: self.place(&step.source),
             notes: step.notes.iter().map(|note| note.text.as_str()).collect(),
-            remarks: story.remarks(index),
-            reads: step.reads.iter().map(|cell| self.cells.index(cell)).collect(),
-            writes: step.writes.iter().map(|it| self.write(it)).collect(),
+            remarks,
+            reads: reads.map(|cell| self.cells.index(cell)).collect(),
+            writes: writes.map(|it| self.write(it)).collect(),
             links: links.iter().map(|it| (it.on, it.link, self.cells.index(it.cell))).collect(),
         }
     }
@@ -135,6 +157,7 @@ impl<'a> Lists<'a> {
             text: waiter.text,
             source: self.place(waiter.source),
             notes: waiter.lines,
+            culprit: waiter.is_culprit,
             holder: waiter.holder.map(|holder| self.lanes.index(holder)),
         }
     }

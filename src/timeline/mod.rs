@@ -1,6 +1,7 @@
 //! A recording as one self-contained web page. `page/` holds its template, style and script.
 
 mod data;
+mod links;
 mod listing;
 
 pub use listing::Sources;

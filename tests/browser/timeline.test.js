@@ -8,6 +8,20 @@ const race = timeline("race", PARKED_FRAME);
 const wakeUp = timeline("lost-wake-up", shipped("openj9/17163-lost-wake-up", "before"));
 const loop = timeline("loop", shipped("openj9-access/exclusive-is-granted", "without-queue"));
 
+/** The same race, after so many other threads have each made so many calls that play no part in it. */
+function crowd(name, threads, calls) {
+  const workload = `model = "openj9"
+    expect = "no-freed-frame"
+    strategy = "random"
+    protocols = { reclamation = "threads-only" }
+    threads = [
+      { kind = "platform", count = ${threads}, run = [{ repeat = ${calls}, run = ["call B.n", "return"] }, "signal busy"] },
+      { kind = "virtual", run = ["call A.m", "await never"] },
+      { kind = "platform", run = ["await busy", "recompile A.m", "gc global", "signal never"] },
+    ]`;
+  return timeline(name, ["run", scenario(name, workload), "--no-shrink"]);
+}
+
 const press = async (page, ...keys) => {
   for (const key of keys) await page.keyboard.press(key);
 };
@@ -79,6 +93,28 @@ test("a loop says so as it opens, and where it goes back to", async (t) => {
   assert.equal(await position(page), first);
 });
 
+test("the turning point is marked, and the heading and T lead to it", async (t) => {
+  const page = await open(t, wakeUp);
+  assert.match((await texts(page, "#landmarks .turning"))[0], /had to go/);
+  const step = Number((await texts(page, ".row.turning .number"))[0]);
+  assert.match((await texts(page, "#landmarks .turning"))[0], new RegExp(`at step ${step}\\.`));
+  await page.locator("#landmarks .turning a").click();
+  assert.equal(await position(page), step);
+  await press(page, "Home", "t");
+  assert.equal(await position(page), step);
+  assert.match((await texts(page, ".row.stuck"))[0], /came too early/);
+});
+
+test("a stale load points at the store that it misses, and the memory model's cells are no state", async (t) => {
+  const stale = await open(t, timeline("stale-load", shipped("barriers/8327647-stale-field-offset", "before")));
+  assert.equal(await count(stale, ".arrow.misses"), 1);
+  assert.doesNotMatch((await texts(stale, "#cells .name")).join(), /stale values|view/);
+  const buffered = await open(t, timeline("buffered-store", shipped("hotspot/8325937-handshake-fence", "before")));
+  assert.ok((await count(buffered, ".arrow.misses")) >= 1);
+  const buffers = (await texts(buffered, "#cells .name")).filter((name) => name.includes("buffer"));
+  assert.ok(buffers.length >= 1 && buffers.length <= 2, buffers.join());
+});
+
 test("the address names the step, the filter and the view, and Back and a reload keep them", async (t) => {
   const page = await open(t, wakeUp, { hash: "#step=3" });
   assert.equal(await position(page), 3);
@@ -138,7 +174,7 @@ test("a filter that matches nothing says so, and Escape shows every cell again",
 });
 
 test("the keys scroll the state, and neither C nor the slider changes more than it says", async (t) => {
-  const page = await open(t, wakeUp, { hash: "#step=4" });
+  const page = await open(t, crowd("crowd", 3, 2), { hash: "#step=4" });
   await press(page, "s", "PageDown", "ArrowDown");
   await page.waitForFunction(() => document.getElementById("state").scrollTop > 0);
   assert.equal(await position(page), 4);
@@ -174,16 +210,7 @@ test("a passing run shows every step, and nothing as broken", async (t) => {
 });
 
 test("over 10,000 steps on 200 lanes can be stepped through and searched", async (t) => {
-  const workload = `model = "openj9"
-    expect = "no-freed-frame"
-    strategy = "random"
-    protocols = { reclamation = "threads-only" }
-    threads = [
-      { kind = "platform", count = 200, run = [{ repeat = 40, run = ["call B.n", "return"] }, "signal busy"] },
-      { kind = "virtual", run = ["call A.m", "await never"] },
-      { kind = "platform", run = ["await busy", "recompile A.m", "gc global", "signal never"] },
-    ]`;
-  const large = timeline("large", ["run", scenario("large", workload), "--no-shrink"]);
+  const large = crowd("large", 200, 40);
   const steps = large.trace.steps.length;
   assert.ok(steps > 10_000);
   const page = await open(t, large);

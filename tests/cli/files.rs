@@ -171,17 +171,17 @@ fn a_shell_and_the_command_accept_the_printed_lines_whatever_the_names() {
 fn a_long_recording_is_a_small_file_that_still_replays_and_draws() {
     let sandbox = Sandbox::new();
     let busy = "[[threads]]\nkind = 'platform'\n\
-                run = [{ repeat = 10100, run = ['call B.n', 'return'] }, 'await never']";
-    sandbox.write("long.toml", format!("model = 'openj9'\nexpect = 'deadlock'\n{busy}"));
-    sandbox.vmrace("run long.toml --runs 1 --no-shrink --record r.json").exits(0);
+                run = [{ repeat = 10100, run = ['call B.n', 'return'] }]";
+    sandbox.write("long.toml", format!("model = 'openj9'\n{busy}"));
+    sandbox.vmrace("run long.toml --runs 1 --record r.json").exits(0);
     let mut recording = Recording::read(sandbox.path("r.json")).unwrap();
     assert!(recording.is_outline() && sandbox.read("r.json").len() < 20 * recording.length());
-    sandbox.vmrace("replay r.json --html page.html").exits(0).says("violation of deadlock");
+    sandbox.vmrace("replay r.json --html page.html").exits(0).says("reproduced");
     assert!(sandbox.read("page.html").contains("calls B.n"));
 
-    recording.schedule.decisions.pop();
-    sandbox.write("short.json", recording.to_json());
-    sandbox.vmrace("replay short.json").exits(1).says("recorded: deadlock is broken");
+    recording.schedule.decisions[1].choices = vec![7];
+    sandbox.write("changed.json", recording.to_json());
+    sandbox.vmrace("replay changed.json").exits(1).says("diverges at step 2");
 
     let decisions = &mut recording.schedule.decisions;
     decisions.resize(200_001, decisions[0].clone());

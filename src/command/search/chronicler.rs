@@ -40,9 +40,9 @@ impl Chronicler<'_, '_> {
                 let runs = counted(finished.outcome.report.executions.unwrap_or(0), "run");
                 writeln!(finished.story, "\n{}: {count} of {runs}", found.cause())?;
             }
-            let found = Arc::new(found);
+            let mut found = Arc::new(found);
             let Explanation { recording, mut story } =
-                explain(&found, self.arguments, allowance, self.catalog)?;
+                explain(&mut found, self.arguments, allowance, self.catalog)?;
             if let Some(path) =
                 finished.wrote(self.arguments.save(&recording, allowance, self.catalog))
             {
@@ -69,9 +69,8 @@ impl Chronicler<'_, '_> {
             return Ok(());
         };
         if self.arguments.is_full() {
-            let told = explain(&run, self.arguments, &self.attempt.allowance, self.catalog)?;
+            let told = explain(&mut run, self.arguments, &self.attempt.allowance, self.catalog)?;
             writeln!(finished.story, "\n{}", told.story)?;
-            run = told.recording;
         }
         if self.recorder.is_asked_for() {
             self.record(&run, finished)?;

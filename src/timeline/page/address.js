@@ -5,6 +5,7 @@ const SHORT_EXECUTION = 40;
 /** Browsers refuse a page that changes its address much more often than this, in milliseconds. */
 const ADDRESS_PAUSE = 350;
 const opensOnCause = !passes && stepCount > SHORT_EXECUTION;
+const opensOn = moments.find((moment) => moment.culprit) ?? moments.at(passes ? 0 : -1);
 
 class Address {
   #gesture = null;
@@ -18,7 +19,7 @@ class Address {
     const keys = new URLSearchParams(location.hash.slice(1));
     const named = /^\d+$/.test(keys.get("step")) && moments[Number(keys.get("step"))];
     return {
-      moment: named || moments.at(passes ? 0 : -1),
+      moment: named || opensOn,
       causeOnly: keys.has("cause") ? !passes && keys.get("cause") === "only" : opensOnCause,
       filter: keys.get("filter") ?? "",
     };

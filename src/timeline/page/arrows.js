@@ -9,23 +9,25 @@ const causeLinks = timeline.cause
   .flatMap((to) => latestOfEachLane(to, (from) => from.isCause).map((link) => ({ ...link, to })))
   .filter(isNews());
 
-/** Of the links from other lanes whose steps are `wanted`, the latest from each lane. */
+/** Of the links from other lanes whose steps are `wanted`, the latest from each lane, and each miss. */
 function latestOfEachLane(moment, wanted) {
-  const latest = new Map();
+  const [latest, missed] = [new Map(), []];
   for (const link of moment.links) {
     const from = moments[link.on];
     const isLater = link.on > (latest.get(from.lane)?.on ?? 0);
-    if (from.lane !== moment.lane && isLater && wanted(from)) latest.set(from.lane, link);
+    if (from.lane === moment.lane || !wanted(from)) continue;
+    if (link.kind === "misses") missed.push(link);
+    else if (isLater) latest.set(from.lane, link);
   }
-  return [...latest.values()];
+  return [...latest.values(), ...missed];
 }
 
-/** Accepts a link if it leaves a later step than any before it between the same lanes. */
+/** Accepts a miss, or a link that leaves a later step than any before it between the same lanes. */
 function isNews() {
   const latest = new Map();
-  return ({ on, to }) => {
+  return ({ on, to, kind }) => {
     const lanes = `${moments[on].lane} ${to.lane}`;
-    return on > (latest.get(lanes) ?? 0) && latest.set(lanes, on);
+    return kind === "misses" || (on > (latest.get(lanes) ?? 0) && latest.set(lanes, on));
   };
 }
 

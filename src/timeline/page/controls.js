@@ -2,8 +2,9 @@
 
 const PAGE = 10;
 
-/** The end of a loop is always shown, since it says where the loop goes back to. */
-const isKept = (moment) => moment.isCause || (moment.isLooping && moment.index === stepCount);
+/** What "Cause only" keeps. The end of a loop says where it goes back to. */
+const isKept = (moment) =>
+  moment.isCause || moment === turningPoint || (moment.isLooping && moment.index === stepCount);
 const keptMoments = moments.filter(isKept);
 const [causeOnly, filter] = [byId("cause-only"), byId("filter")];
 const [chart, address] = [new Chart(), new Address()];
@@ -74,7 +75,7 @@ function landmarks() {
   const steps = loopStart?.index === stepCount ? `Step ${stepCount} repeats` : `Steps ${loopStart?.index} to ${stepCount} repeat`;
   return [
     turningPoint &&
-      line("turning", turningPoint, `◆ Turning point at step ${turningPoint.index}`, `: ${timeline.turningPoint.text}`),
+      line("turning", turningPoint, "◆ Turning point", `: ${timeline.turningPoint.text}`),
     loopStart && line("looping", loopStart, `↻ ${steps} for ever`),
     ...timeline.remarks.map((remark) => element("p", "", remark)),
   ].filter(Boolean);

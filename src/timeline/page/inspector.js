@@ -23,20 +23,20 @@ const families = (() => {
 })();
 
 function inspectStep(moment) {
-  const heading = moment.isStuck ? "Cannot take this step" : `Step ${moment.index}`;
+  const heading = moment.isStuck ? "Where it stands in the end" : `Step ${moment.index}`;
   const thread = !moment.isStart && element("strong", "thread", timeline.lanes[moment.lane], " ");
   const item = (kind) => (text) => element("li", kind, text);
   const items = [
-    ...(moment === turningPoint ? [item("turn")(`Turning point: ${timeline.turningPoint.text}`)] : []),
+    ...moment.notes.slice(0, STEP_LINES_MAX).map(item("")),
     ...moment.remarks.map(item("remark")),
-    ...moment.notes.map(item("")),
+    ...(moment === turningPoint ? [item("turn")(timeline.turningPoint.text)] : []),
   ];
   const link = ({ on, kind, cell }) => linkTo(moments[on], "link", LINK_WORDS[kind](timeline.cells[cell], on));
   byId("step").replaceChildren(
     element("h2", "", heading, moment.isLooping ? ", in the loop" : ""),
     element("p", "", thread && inLaneColour(thread, moment.lane), moment.text),
     changes(moment),
-    element("ul", "", ...items.slice(0, STEP_LINES_MAX)),
+    element("ul", "", ...items),
     ...moment.links.map(link),
     ...(moment.isStart ? [] : listing(timeline.sources[moment.source])),
   );

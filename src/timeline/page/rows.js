@@ -11,7 +11,7 @@ function withBanners(row, moment, previous) {
     gap(beforeLoop, previous?.isLooping),
     opensLoop && banner("looping", `↻ from step ${loopStart.index}, again and again for ever`),
     gap(skipped - beforeLoop, true),
-    moment.isStuck && !previous.isStuck && banner("stuck", "stuck for ever"),
+    moment.isStuck && !previous.isStuck && banner("stuck", loopStart ? "all the while" : "stuck for ever"),
     row,
     moment.isLooping && moment.index === stepCount && endOfLoop(),
   ].filter(Boolean);
@@ -36,7 +36,7 @@ function rowOf(moment, place) {
     start: moment.isStart,
     cause: moment.isCause && !moment.isStart,
     turning: moment === turningPoint,
-    culprit: moment === culprit || moment.isStuck,
+    culprit: moment === culprit || moment.culprit,
     looping: moment.isLooping,
     stuck: moment.isStuck,
   });
@@ -51,7 +51,7 @@ function rowOf(moment, place) {
 
 function card(moment) {
   let notes = moment.notes;
-  if (notes.length > NOTES_MAX) notes = [notes[0], "…", ...notes.slice(2 - NOTES_MAX)];
+  if (notes.length > NOTES_MAX && !moment.isStuck) notes = [notes[0], "…", ...notes.slice(2 - NOTES_MAX)];
   const deed = element("div", "deed", moment.text);
   if (!moment.isStart) deed.dataset.thread = timeline.lanes[moment.lane];
   return element(
