@@ -41,7 +41,7 @@ mod values;
 
 pub use model::{
     Cell, CellId, Cells, Counter, DEADLOCK, Member, MemoryModel, Model, ModelBuilder, Obligation,
-    Property, Protection, ProtectionKind, Purpose, Site, Witness,
+    Parked, Property, Protection, ProtectionKind, Purpose, Site, Witness,
 };
 pub use model::{Piece, Role, Unjudged};
 pub use step::{Actor, ActorId, Flow, Order, Retry, Step, StepResult, Steps, Stop, Tx, View};

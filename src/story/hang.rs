@@ -10,6 +10,8 @@ use vmrace_sim::engine::{Deed, Plight, Sleep, Source, Stranded, Stuck, Waiter};
 const ALIKE_MAX: usize = 4;
 const NAMES_MAX: usize = 8;
 const WATCHES_MAX: usize = 3;
+/// In steps. Each of thousands of threads may look back.
+const LOOK_BACK_MAX: usize = 500;
 
 /// One thread that never ends.
 pub struct Standstill<'a> {
@@ -65,14 +67,29 @@ impl<'a> Story<'a> {
         told
     }
 
-    /// The virtual threads, and the like, that never end.
-    pub fn stranded(&self) -> Option<String> {
-        let words = |task: &Stranded| match task.last_step {
-            Some(step) => format!("{} (last in {})", task.name, step_name(step)),
-            None => format!("{} (never run)", task.name),
+    /// The virtual threads, and the like, that never get on. Those that wait alike share a line.
+    pub fn stranded(&self) -> Vec<String> {
+        let threads = self.diagnosis.map_or(&[][..], |it| &it.stranded);
+        let mut alike = Vec::from_iter(threads);
+        alike.sort_by_key(|it| (it.watches.is_none(), &it.watches, &it.reason));
+        let groups = alike.chunk_by(|a, b| a.reason == b.reason && a.watches == b.watches);
+        groups.flat_map(|group| self.stranded_group(group)).collect()
+    }
+
+    fn stranded_group(&self, group: &[&Stranded]) -> Vec<String> {
+        let name = |thread: &&Stranded| match thread.last_step {
+            Some(step) => format!("{} (last seen in {})", thread.name, step_name(step)),
+            None => format!("{} (never run)", thread.name),
         };
-        let tasks = Vec::from_iter(self.diagnosis?.stranded.iter().map(words));
-        (!tasks.is_empty()).then(|| format!("Never to end: {}.", self.listed(&tasks)))
+        let (first, names) = (group[0], self.listed(&Vec::from_iter(group.iter().map(name))));
+        let (waits, gets) = if group.len() == 1 { ("waits", "gets") } else { ("wait", "get") };
+        let headline = match &first.reason {
+            Some(reason) => format!("{names} {waits} for {reason}"),
+            None => format!("{names} never {gets} on"),
+        };
+        let watches = self.watches("watching", first.watches.as_slice());
+        let details = watches.into_iter().chain(first.givers.iter().map(|it| self.giver(it)));
+        [headline].into_iter().chain(details.map(|line| format!("  {line}"))).collect()
     }
 
     fn listed(&self, names: &[impl AsRef<str>]) -> String {
@@ -91,13 +108,16 @@ impl<'a> Story<'a> {
         let wait = format!("{daemon}{}", self.wait(&stuck.waiter));
         let mut lines = match (&stuck.plight, stuck.held_since) {
             (Plight::GoesRound, _) => return vec![format!("{daemon}goes on with its rounds")],
+            (Plight::OutOfWork, _) => return vec![wait],
             (Plight::Blocked, Some(step)) => {
                 return vec![format!("{wait} since {}", step_name(step))];
             }
-            (Plight::Blocked, None) => [vec![wait], self.watches("it watches", stuck)].concat(),
+            (Plight::Blocked, None) => {
+                [vec![wait], self.watches("it watches", &stuck.watches)].concat()
+            }
             (Plight::Spins, _) => [
                 vec![format!("{daemon}spins, and gets nowhere")],
-                self.watches("it keeps reading", stuck),
+                self.watches("it keeps reading", &stuck.watches),
             ]
             .concat(),
             (Plight::Asleep(sleep), _) => self.sleep(&wait, sleep, stuck),
@@ -109,19 +129,19 @@ impl<'a> Story<'a> {
         lines
     }
 
-    fn watches(&self, lead: &str, stuck: &Stuck) -> Vec<String> {
+    fn watches(&self, lead: &str, cells: &[String]) -> Vec<String> {
         let line = |cell: &String| {
             let (fact, since) = self.fact(cell);
             format!("{lead} {fact} (since {since})")
         };
-        stuck.watches.iter().take(self.room(WATCHES_MAX)).map(line).collect()
+        cells.iter().take(self.room(WATCHES_MAX)).map(line).collect()
     }
 
     fn sleep(&self, wait: &str, sleep: &Sleep, stuck: &Stuck) -> Vec<String> {
         let sender = |step: usize| self.trace.steps.get(step).map_or("?", |it| self.name(it.actor));
         let sent = |step| format!("{}'s wake-up in {}", sender(step), step_name(step));
         let mut lines = vec![format!("{wait} on {}, since {}", sleep.on, step_name(sleep.since))];
-        lines.extend(self.watches("it tested what is now", stuck));
+        lines.extend(self.watches("it tested what is now", &stuck.watches));
         if stuck.watches.is_empty() {
             lines.push("it tested nothing between taking the lock and waiting".to_owned());
         }
@@ -135,7 +155,12 @@ impl<'a> Story<'a> {
 
     /// Where no run shows who would help, the likeliest is whoever else last used what it watches.
     fn last_user(&self, stuck: &Stuck) -> Option<String> {
-        let mut others = self.told.iter().rev().map(|&index| (index, &self.trace.steps[index]));
+        let mut others = self
+            .told
+            .iter()
+            .rev()
+            .take(LOOK_BACK_MAX)
+            .map(|&index| (index, &self.trace.steps[index]));
         others.find_map(|(index, step)| {
             let mut used = step.reads.iter().chain(step.writes.iter().map(|it| &it.cell));
             let cell =
@@ -157,6 +182,7 @@ impl<'a> Story<'a> {
         match stuck.find(|it| it.waiter.actor == actor).map(|it| &it.plight) {
             None => "has ended",
             Some(Plight::Blocked | Plight::Asleep(_)) => "waits too",
+            Some(Plight::OutOfWork) => "has nothing to run",
             Some(Plight::Spins) => "spins",
             Some(Plight::GoesRound) => "is busy with its rounds",
         }

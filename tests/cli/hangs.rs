@@ -1,5 +1,6 @@
 //! How a hang is told: everyone who is left, what for, and who could have given it.
 
+use crate::sandbox::Sandbox;
 use crate::stories::{assert_has, diagnosed, trace, words};
 use vmrace::sim::engine::{Search, Verdict, check};
 use vmrace::sim::sync::{Monitor, WakeUp};
@@ -176,6 +177,34 @@ fn a_loop_is_told_apart_from_the_way_into_it() {
             "No order of the threads avoids a failure.",
         ]
     );
+}
+
+#[test]
+fn a_parked_virtual_thread_is_named_and_the_busy_ones_are_left_out() {
+    let sandbox = Sandbox::new();
+    let scenario = r#"
+        model = "openj9"
+        expect = "deadlock"
+        threads = [
+            { kind = "virtual", name = "busy", count = 30, run = ["call A.m", "yield", "return"] },
+            { kind = "virtual", name = "waiter", run = ["await a", "signal b"] },
+            { kind = "platform", name = "main", run = ["await b", "signal a"] },
+        ]
+    "#;
+    sandbox.write("parked.toml", scenario);
+    let story = words(&sandbox.vmrace("run parked.toml --no-shrink").exits(0).out);
+    assert_has(
+        &story,
+        &[
+            "unmounts waiter",
+            "> main awaits a signal",
+            "it watches signal[b] = false",
+            "waits for a virtual thread to run",
+            "waiter (last seen in step",
+            "watching signal[a] = false",
+        ],
+    );
+    assert!(story.iter().all(|line| !line.contains("busy")), "{story:#?}");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! A model: its cells, actors and properties, which every engine runs alike.
 
 mod builder;
+mod carried;
 mod cell;
 mod goal;
 mod piece;
@@ -11,6 +12,7 @@ use std::any::TypeId;
 use std::sync::Arc;
 
 pub use builder::{Member, ModelBuilder};
+pub use carried::Parked;
 pub use cell::{Cell, CellId, Cells};
 pub(crate) use goal::Goal;
 pub(crate) use piece::Usage;
@@ -68,6 +70,7 @@ pub(crate) struct Parts {
     pub invariants: Vec<Invariants>,
     pub leads_tos: Vec<LeadsTo>,
     pub pieces: Vec<Role>,
+    pub carried: Vec<carried::Carried>,
     pub witnesses: Vec<String>,
     pub counters: Vec<String>,
     pub symmetries: Vec<Vec<Member>>,

@@ -6,7 +6,7 @@
 use crate::kernel::{Leaving, Op};
 use crate::runtime::Milestone;
 use crate::workload::{Position, SignalId, ThreadId, Workload};
-use vmrace_sim::{Cell, Cells, IdSet, ModelBuilder, StepResult, Tx, View, value};
+use vmrace_sim::{Cell, Cells, IdSet, ModelBuilder, Parked, StepResult, Tx, View, value};
 
 /// A thread that a carrier has taken from the run queue.
 #[value]
@@ -20,6 +20,7 @@ pub struct Task {
 
 /// The run queue and the signals. No step but a signal's costs more among more threads, and that
 /// one only in proportion to the waiters that it wakes.
+#[derive(Clone, Copy)]
 pub struct Scheduler {
     runnable: Cell<IdSet<ThreadId>>,
     /// `END` while a carrier has the task, so that old positions do not tell states apart.
@@ -53,7 +54,7 @@ impl Scheduler {
         if let Some(ended) = ended {
             model.tasks(carried.iter(), move |view, thread| view.peek(ended).contains(thread));
         }
-        Self {
+        let scheduler = Self {
             unfinished: model.ghost_cell("unfinished threads", carried.len()),
             ended,
             runnable: model.ghost_cell("run queue", carried),
@@ -62,7 +63,21 @@ impl Scheduler {
             waiting: model.ghost_cells("parked for", |_| IdSet::new()),
             parked: model.ghost_cell("off the run queue", IdSet::new()),
             permits: model.ghost_cell("resumed early", IdSet::new()),
-        }
+        };
+        model.carried(scheduler.runnable, move |view| scheduler.off_their_carriers(view));
+        scheduler
+    }
+
+    fn off_their_carriers(&self, view: &View) -> Vec<Parked> {
+        let all = |set: Cell<IdSet<ThreadId>>, reason| {
+            view.peek(set).iter().map(move |it| Parked::new(it, reason))
+        };
+        let awaiting = self.waiting.ids().flat_map(|signal| {
+            all(self.waiting.at(signal), "a signal").map(move |it| it.on(self.is_set.at(signal)))
+        });
+        let others =
+            all(self.parked, "a thread to resume it").chain(all(self.runnable, "a carrier"));
+        awaiting.chain(others).collect()
     }
 
     /// Whether some carried thread has a `forever`.

@@ -128,6 +128,7 @@ impl Bench {
     pub fn retake(&mut self, take: &Take) -> Option<Attempt> {
         let actor = take.decision.actor;
         if self.machine().pending(actor) != Some(take.pending) {
+            self.work += 1;
             return None;
         }
         let same = self.translate(take)?;

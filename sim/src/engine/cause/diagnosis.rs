@@ -17,7 +17,7 @@ pub struct Diagnosis {
     /// For a hang or a loop: each actor that has not ended.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stuck: Vec<Stuck>,
-    /// For a hang: each [task](crate::ModelBuilder::tasks) that does not get on.
+    /// Likewise each [task](crate::ModelBuilder::tasks) or [carried](crate::ModelBuilder::carried) thread.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stranded: Vec<Stranded>,
 }
@@ -96,6 +96,8 @@ pub struct Stuck {
 pub enum Plight {
     /// Its next step cannot be taken.
     Blocked,
+    /// It is a carrier, and has no thread to run.
+    OutOfWork,
     /// It has gone to sleep, and nobody wakes it.
     Asleep(Sleep),
     /// It steps in the loop, and gets nowhere.
@@ -117,13 +119,19 @@ pub struct Sleep {
     pub passed_over: Option<usize>,
 }
 
-/// A task that never ends.
+/// A thread that actors run as data, and that never gets on.
 #[derive(Clone, PartialEq, Eq, Debug, Serialize, Deserialize)]
 pub struct Stranded {
     /// Its name.
     pub name: String,
     /// The last step that wrote one of its cells.
     pub last_step: Option<usize>,
+    /// Completes "waits for …", if it is [parked](crate::Parked).
+    pub reason: Option<String>,
+    /// The cell that would have to change.
+    pub watches: Option<String>,
+    /// Who changes that in other executions.
+    pub givers: Vec<Deed>,
 }
 
 impl Diagnosis {
@@ -136,6 +144,7 @@ impl Diagnosis {
         let stuck = self.stuck.iter_mut().flat_map(|Stuck { waiter, givers, .. }| {
             givers.iter_mut().map(|giver| &mut giver.source).chain([&mut waiter.source])
         });
-        instead.iter_mut().map(|deed| &mut deed.source).chain(stuck)
+        let givers = self.stranded.iter_mut().flat_map(|it| &mut it.givers);
+        instead.iter_mut().chain(givers).map(|deed| &mut deed.source).chain(stuck)
     }
 }

@@ -1,5 +1,5 @@
 //! Finding the cause of a failure by experiment: where it became unavoidable (`turn`), who is left
-//! waiting for whom (`stuck`, `givers`), and which steps it needs (`needed`).
+//! waiting for whom (`stuck`, `stranded`, `givers`), and which steps it needs (`needed`).
 //!
 //! Effort is counted in steps and states, so the result is repeatable unless a budget runs out.
 
@@ -8,6 +8,7 @@ mod diagnosis;
 mod escape;
 mod givers;
 mod needed;
+mod stranded;
 mod stuck;
 mod turn;
 
@@ -17,6 +18,9 @@ use super::fault::contain;
 use super::{Budget, Ending, Schedule, Trace, Violation};
 use crate::Model;
 use bench::{Bench, Take};
+
+/// A hang is looked into for so many threads. The rest are named, with what they wait for.
+const WAITERS_MAX: usize = 12;
 
 /// A [`Diagnosis`], and the executions that bear it out.
 #[derive(Clone, Debug)]
@@ -67,9 +71,12 @@ pub fn diagnose(
         let mut bench = Bench::new(model)?;
         let (takes, is_broken) = bench.record(schedule.decisions.get(..trace.steps.len())?)?;
         let failure = Failure { model, trace, violation, takes, is_endless: !is_broken };
-        let (mut stuck, stranded) = stuck::survey(&failure, &mut bench);
+        let (mut stuck, mut stranded) = match failure.is_endless {
+            true => (stuck::survey(&failure, &mut bench), stranded::survey(&failure, &mut bench)),
+            false => Default::default(),
+        };
         let (turn, passing) = turn::find(&failure, &mut bench, &meter);
-        givers::find(&failure, &turn, &mut stuck, &mut bench, &meter);
+        givers::find(&failure, &turn, &mut stuck, &mut stranded, &mut bench, &meter);
         let turning_step = turn.point().map(|point| point.step);
         let landmarks = stuck::landmarks(&failure, &stuck, &stranded).chain(turning_step);
         let core = needed::find(&failure, landmarks.collect(), &mut bench, &meter);

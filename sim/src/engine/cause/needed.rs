@@ -196,7 +196,6 @@ impl Trial<'_> {
     /// all that were left out, and everyone must end up as before. It answers where the loop starts.
     fn catch_up(&self, kept: &[usize], bench: &mut Bench) -> Option<Option<usize>> {
         let (prefix, round) = self.failure.takes.split_at(self.failure.loop_start());
-        let caught_up_from = bench.taken.len();
         for (_, take) in prefix.iter().enumerate().filter(|(it, _)| kept.binary_search(it).is_err())
         {
             bench.retake(take).is_none_or(|attempt| attempt == Attempt::Taken).then_some(())?;
@@ -205,11 +204,8 @@ impl Trial<'_> {
             self.run_to_rest(bench)?;
         }
         let loop_start = bench.taken.len();
-        let waiters = self.failure.violation.waiters.iter().map(|waiter| waiter.actor);
-        let waiters = BTreeSet::from_iter(waiters);
-        let has_woken = bench.taken[caught_up_from..].iter().any(|it| waiters.contains(&it.actor));
         let goes_round = round.iter().all(|take| bench.retake(take) == Some(Attempt::Taken));
-        let is_alike = !has_woken && goes_round && standing(bench) == self.standing;
+        let is_alike = goes_round && standing(bench) == self.standing;
         is_alike.then_some((!round.is_empty()).then_some(loop_start))
     }
 

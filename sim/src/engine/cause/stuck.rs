@@ -3,20 +3,16 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::bench::Bench;
-use super::{Failure, Plight, Sleep, Stranded, Stuck};
+use super::{Failure, Plight, Sleep, Stranded, Stuck, WAITERS_MAX};
 use crate::engine::replay::distinct;
 use crate::engine::{Event, TraceStep, Waiter};
-use crate::values::Label;
-use crate::{ActorId, CellId, DEADLOCK, Id};
+use crate::{ActorId, DEADLOCK};
 
 /// `bench` stands at the end of the failure.
-pub fn survey(failure: &Failure<'_>, bench: &mut Bench) -> (Vec<Stuck>, Vec<Stranded>) {
-    if !failure.is_endless {
-        return (Vec::new(), Vec::new());
-    }
+pub fn survey(failure: &Failure<'_>, bench: &mut Bench) -> Vec<Stuck> {
     let past = Past::of(failure);
     let threads = failure.model.actors().take(failure.model.parts.rules.threads);
-    (threads.filter_map(|actor| past.stuck(actor, bench)).collect(), stranded(failure, bench))
+    threads.filter_map(|actor| past.stuck(actor, bench)).collect()
 }
 
 /// The steps that a story of the hang refers to, which it must therefore show.
@@ -25,12 +21,17 @@ pub fn landmarks(
     stuck: &[Stuck],
     stranded: &[Stranded],
 ) -> impl Iterator<Item = usize> + use<> {
-    let mut steps = Vec::from_iter(stranded.iter().map(|task| task.last_step));
+    let mut steps = Vec::new();
     if failure.is_endless {
         let past = Past::of(failure);
         let last_step = |actor| past.steps_of(actor).last().copied();
         let last_change = |cell: &String| past.last_changes.get(cell.as_str()).copied();
-        steps.extend(failure.violation.evidence.iter().map(last_change));
+        if failure.violation.property != DEADLOCK {
+            steps.extend(failure.violation.evidence.iter().map(last_change));
+        }
+        for it in stranded.iter().take(WAITERS_MAX) {
+            steps.extend([it.last_step, it.watches.as_ref().and_then(last_change)]);
+        }
         for it in stuck.iter().filter(|it| !it.is_idle()) {
             steps.extend([last_step(it.waiter.actor), it.held_since]);
             steps.extend(it.watches.iter().map(last_change));
@@ -50,9 +51,10 @@ impl Stuck {
         is_waiting && self.waiter.holder.is_none()
     }
 
-    /// Whether it is a daemon that merely has nothing to do.
+    /// Whether it is a carrier or a daemon that merely has nothing to do.
     pub fn is_idle(&self) -> bool {
-        self.is_daemon && self.plight == Plight::Blocked && self.waiter.holder.is_none()
+        let is_unhindered = self.plight == Plight::Blocked && self.waiter.holder.is_none();
+        self.plight == Plight::OutOfWork || (self.is_daemon && is_unhindered)
     }
 }
 
@@ -140,11 +142,20 @@ impl<'a> Past<'a> {
         waiter.holder = wait.and_then(|wait| wait.holder);
         match self.sleep(waiter.actor).filter(|_| waiter.holder.is_none()) {
             Some((sleep, tested)) => (Plight::Asleep(sleep), tested),
+            None if waiter.holder.is_none() && self.has_read_a_run_queue(bench) => {
+                (Plight::OutOfWork, Vec::new())
+            }
             None => {
                 let reads = distinct(bench.machine().reads());
                 (Plight::Blocked, reads.map(|cell| self.failure.model.cell_name(cell)).collect())
             }
         }
+    }
+
+    fn has_read_a_run_queue(&self, bench: &mut Bench) -> bool {
+        let reads = bench.machine().reads();
+        bench.machine().wait.is_some()
+            && self.failure.model.parts.carried.iter().any(|it| reads.contains(&it.queue))
     }
 
     /// The wait that `actor` has just begun, and the cells that it tested before that.
@@ -213,28 +224,4 @@ fn wakes(step: &TraceStep, actor: ActorId) -> bool {
     step.events
         .iter()
         .any(|it| matches!(it, Event::Notifies { woken, .. } if woken.contains(&actor)))
-}
-
-fn stranded(failure: &Failure<'_>, bench: &mut Bench) -> Vec<Stranded> {
-    if failure.violation.property != DEADLOCK {
-        return Vec::new();
-    }
-    let model = failure.model;
-    let owner = |cell: &CellId| {
-        let (family, index) = model.locate(*cell);
-        Some(Label { kind: model.parts.families[family].indexed_by?, index: index as u32 })
-    };
-    let mut last_steps = FxHashMap::default();
-    for (step, take) in failure.takes.iter().enumerate() {
-        last_steps.extend(take.writes.iter().filter_map(owner).map(|owner| (owner, step)));
-    }
-    let round = &failure.takes[failure.loop_start()..];
-    let getting_on = FxHashSet::from_iter(round.iter().flat_map(|take| &take.rounds));
-    let actors = Label::of(ActorId::new(0)).kind;
-    let tasks = bench.machine().unfinished().filter(|it| it.kind != actors);
-    let stranded = |task: Label| Stranded {
-        name: model.names.get(task).unwrap_or_default().to_owned(),
-        last_step: last_steps.get(&task).copied(),
-    };
-    tasks.filter(|task| !getting_on.contains(task)).map(stranded).collect()
 }
