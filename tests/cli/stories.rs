@@ -104,7 +104,7 @@ fn a_passing_run_is_told_whole() {
     let mut model = ModelBuilder::new();
     let count = model.cell("count", 0_u8);
     model.actor("main", async move |me| {
-        me.atomic("counts", |tx| Ok(tx.modify(count, |it| *it += 1))).await;
+        me.atomic("counts", |tx| Ok(tx.replace(count, 1))).await;
     });
     assert_eq!(
         words(&tell_in(Detail::Full, &trace(model, &[0], None))),

@@ -184,8 +184,8 @@ fn way_out_of_loop(
         return Ok(None);
     };
     let mut frontier = Frontier::default();
-    for step in failure.loop_start()..failure.takes.len() {
-        frontier.add(states[step], Vec::new(), step);
+    for (step, &state) in states.iter().enumerate().skip(failure.loop_start()) {
+        frontier.add(state, Vec::new(), step);
     }
     while let Some((state, way, step)) = frontier.open.pop_front() {
         let codes = escapes.region.state(state);
