@@ -249,6 +249,19 @@ fn an_abandoned_thread_keeps_its_nmethod_unless_threads_go_untracked() {
 }
 
 #[test]
+fn an_untracked_thread_that_has_redefined_a_class_is_kept_by_its_jvmti_state() {
+    let main = ["await parked", "recompile Hot.run"].into_iter().chain(six("gc global"));
+    let threads = [
+        ThreadGroup::virtual_thread(["redefine B", "call Hot.run", "signal parked", "park"]),
+        ThreadGroup::virtual_thread(main),
+    ];
+    let freed_at = observe(&threads, &Revisions::today().with(ThreadTracking::Off), |trace| {
+        collection_that(trace, FREES_NMETHOD, INVALIDATES)
+    });
+    assert_eq!(freed_at, None);
+}
+
+#[test]
 fn handles_call_new_code_while_a_parked_frame_finishes_in_old_code() {
     let parked = [
         "call Target.park",

@@ -118,7 +118,7 @@ impl Chunks for Today {
             if tx.peek(chunks).is_empty() {
                 continue;
             }
-            if vm.virtual_threads.is_reachable(tx, thread) {
+            if vm.virtual_threads.is_live(tx, thread) {
                 tx.modify(chunks, |chunks| chunks.iter_mut().for_each(Chunk::enter_gc_mode));
                 found.push(thread);
             } else {

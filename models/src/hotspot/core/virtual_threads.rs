@@ -23,6 +23,8 @@ pub struct VirtualThreads {
     tracking: Chosen<ThreadTracking>,
     /// Those that will never run again, so that the program has no reference left to them.
     abandoned: Cells<ThreadId, bool>,
+    /// Those that have a `JvmtiThreadState`, whose handle is a root for collectors but not for walks.
+    known_to_jvmti: Cells<ThreadId, bool>,
 }
 
 impl VirtualThreads {
@@ -35,12 +37,25 @@ impl VirtualThreads {
             all: workload.threads_of(ThreadKind::Virtual).map(|it| it.id).collect(),
             tracking,
             abandoned: model.ghost_cells("abandoned", |_| false),
+            known_to_jvmti: model.ghost_cells("has a JvmtiThreadState", |_| false),
         }
     }
 
     /// The program drops its last reference to `thread`.
     pub fn abandon(&self, tx: &mut Tx, thread: ThreadId) {
         tx.set(self.abandoned.at(thread), true);
+    }
+
+    /// `JvmtiThreadState::state_for`. It is noted only where it can matter.
+    pub fn create_jvmti_state(&self, tx: &mut Tx, thread: ThreadId) {
+        if self.tracking.peek() == ThreadTracking::Off && self.all.contains(&thread) {
+            tx.set(self.known_to_jvmti.at(thread), true);
+        }
+    }
+
+    /// Whether a collection keeps the thread's object.
+    pub fn is_live(&self, view: &View, thread: ThreadId) -> bool {
+        self.is_reachable(view, thread) || view.get(self.known_to_jvmti.at(thread))
     }
 
     /// Whether a chain of references leads from a root to the thread's object.

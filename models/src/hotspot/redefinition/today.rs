@@ -14,8 +14,11 @@ pub struct Today;
 impl Redefiner for Today {
     async fn redefine(&self, me: &mut Actor, on: Running<'_>, class: ClassId) {
         let redefiner = on.vm.get::<dyn Redefiner>();
-        on.pause(me, "redefines a class", |tx| redefiner.redefine_single_class(tx, on.vm, class))
-            .await;
+        on.pause(me, "redefines a class", |tx| {
+            on.vm.virtual_threads.create_jvmti_state(tx, on.thread);
+            redefiner.redefine_single_class(tx, on.vm, class)
+        })
+        .await;
     }
 
     fn redefine_single_class(&self, tx: &mut Tx, vm: &Vm, class: ClassId) -> StepResult {

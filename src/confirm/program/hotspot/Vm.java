@@ -7,6 +7,7 @@ import jdk.test.whitebox.WhiteBox;
 
 /** What HotSpot does in a way of its own. */
 final class Vm {
+    static final boolean REPORTS_RETURNS = true;
     private static final WhiteBox BOX = new WhiteBox();
     /** The places of these in the answer of getNMethod0. */
     private static final int LEVEL = 1, COMPILE_ID = 3;

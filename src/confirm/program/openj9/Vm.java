@@ -8,6 +8,8 @@ import java.util.List;
 
 /** What OpenJ9 does in a way of its own. */
 public final class Vm {
+    /** A frame in the model has no version. */
+    static final boolean REPORTS_RETURNS = false;
     private static final boolean IS_COMPILING = System.getProperty("java.vm.info").contains("JIT enabled");
 
     /** What a workload's constructor stamps. */

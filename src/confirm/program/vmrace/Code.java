@@ -39,7 +39,8 @@ final class Code {
 
     static void call(Actor me, String name) throws Throwable {
         Vm.compileIfNeeded(name);
-        report(name, run(name, me));
+        int stamp = run(name, me);
+        if (Vm.REPORTS_RETURNS) report(name, stamp);
     }
 
     static void report(String name, int stamp) {
