@@ -24,6 +24,8 @@ const FIXES: &[(&str, &[&str])] = &[
     ("8308978", &["raises the escape barrier", "stores disable count = 1"]),
     ("8325937", &["stores poll word[target] = ARMED", "loads thread state[target]"]),
     ("8327647", &["loads bytecode = FAST_GETFIELD", "loads _field_offset = 0"]),
+    ("8369227", &["timer begins the timer of parker's park", "timer sets the parkPermit"]),
+    ("8373120", &["finds waiter's notified set", "changes waiter from TimedWait to Blocked"]),
     ("7964", &["exchanges _metaData.lock to false", "exchanges _metaData.lock to true"]),
     ("12257", &["for another thread's collection", "allocator sees whether it is halted"]),
     ("12265", &["stops the world to redefine", "replaces the class"]),
@@ -44,6 +46,19 @@ const FIXES: &[(&str, &[&str])] = &[
     ("18236", &["write-locks classUnloadMutex", "asks the main GC thread for a collection"]),
     ("18910", &["sets its threadObject", "walks the stack that it is running on"]),
     ("19587", &["backs out", "frees the faint body"]),
+    ("21384", &["deflates o", "follows the lock word of o"]),
+    ("21494", &["releases o, for waiter to wait", "clears waiter's notified"]),
+    ("21721", &["puts waiter on the waiting list", "frees the J9VMContinuation of waiter"]),
+    ("21753", &["releases o, for waiter to wait", "puts waiter on the waiting list"]),
+    ("21877", &["sets FLC", "makes the lock word of o owner's at depth 1, without FLC"]),
+    ("22095", &["loads VirtualThread.state[waiter] = WAITING", "finds waiter's notified clear"]),
+    (
+        "22122",
+        &[
+            "changes waiter from TimedWait to Unblocked",
+            "stores VirtualThread.state[waiter] = BLOCKED",
+        ],
+    ),
 ];
 
 /// The large scenarios take seconds each. One of them has a test of its own.

@@ -1,4 +1,5 @@
-//! Scripts on the shipped VMs: fairness raises no false alarm, and an endless thread hides no hang.
+//! Scripts on the shipped VMs: fairness raises no false alarm, an endless thread hides no hang, and
+//! locks, waits and parks mean what they do in Java.
 
 use crate::sandbox::Sandbox;
 
@@ -76,4 +77,66 @@ threads = [
     { kind = "platform", run = ["recompile A.m", "gc global", "signal collected"] },
 ]"#;
     assert_eq!(verdict(scenario), "deadlock");
+}
+
+#[test]
+fn a_script_that_misuses_a_lock_is_refused_at_the_operation() {
+    let mistakes = [
+        ("'yield',\n'unlock o'", "`o` is not locked here"),
+        ("'lock p',\n'wait on o briefly',\n'unlock p'", "`o` is not locked here"),
+        ("'yield',\n'lock o'", "`o` is not always unlocked"),
+        ("{ any = ['yield',\n'lock o'] },\n'yield'", "`o` is not always unlocked"),
+        ("{ forever = [\n'lock o'] }", "`o` is not always unlocked"),
+        ("{ repeat = 17, run = [\n'lock o'] }", "more than 16 locks"),
+    ];
+    let sandbox = Sandbox::new();
+    for (script, message) in mistakes {
+        let scenario = format!("model = 'openj9'\n[[threads]]\nkind = 'virtual'\nrun = [{script}]");
+        sandbox.write("it.toml", &scenario);
+        sandbox.vmrace("check it.toml").exits(2).complains("it.toml:5:").complains(message);
+    }
+}
+
+#[test]
+fn endless_contenders_starve_nobody_of_a_free_monitor() {
+    let scenario = r#"model = "openj9"
+threads = [
+    { kind = "virtual", run = [{ forever = ["lock o", "unlock o", "yield"] }] },
+    { kind = "platform", run = [{ forever = ["lock o", "unlock o"] }] },
+]"#;
+    assert_eq!(verdict(scenario), "verified");
+}
+
+#[test]
+fn a_wait_gives_up_every_level_and_takes_them_back() {
+    let scenario = r#"model = "openj9"
+threads = [
+    { kind = "virtual", run = ["lock o", "lock o", "signal in", "wait on o until ready", "unlock o", "yield", "unlock o"] },
+    { kind = "virtual", run = ["await in", "lock o", "signal ready", "notify o", "unlock o", "lock o", "unlock o"] },
+]"#;
+    assert_eq!(verdict(scenario), "verified");
+}
+
+#[test]
+fn a_wait_that_nobody_ends_is_a_deadlock_and_no_lost_wake_up() {
+    let threads = r#"threads = [
+    { kind = "virtual", run = ["lock o", "wait on o until ready", "unlock o"] },
+    { kind = "platform", run = ["lock o", "signal ready", "unlock o"] },
+]"#;
+    assert_eq!(verdict(&format!("model = 'openj9'\n{threads}")), "deadlock");
+    assert_eq!(
+        verdict(&format!("model = 'openj9'\ncheck = ['no-lost-wake-up']\n{threads}")),
+        "verified"
+    );
+}
+
+#[test]
+fn an_interrupt_ends_a_park_on_both_vms() {
+    for model in ["openj9", "hotspot"] {
+        let threads = r#"threads = [
+    { name = "sleeper", kind = "virtual", run = ["park until never"] },
+    { kind = "platform", run = ["interrupt sleeper", "gc global"] },
+]"#;
+        assert_eq!(verdict(&format!("model = '{model}'\n{threads}")), "verified", "{model}");
+    }
 }

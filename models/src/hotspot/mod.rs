@@ -76,6 +76,7 @@ impl Default for HotSpot {
             .with(calls::CallsModule)
             .with(Threads { signals: SIGNALS })
             .with(mounting::MountingModule)
+            .with(kernel::Parking)
             .with(compiler::CompilerModule)
             .with(gc::GcModule)
             .with(code_epochs::CodeEpochsModule)

@@ -102,6 +102,7 @@ mod parts;
 mod replacement;
 mod spec;
 mod threads;
+mod virtual_thread;
 mod vm;
 mod window;
 
@@ -116,6 +117,9 @@ pub use replacement::Slot;
 pub use replacement::Watched;
 pub use spec::Spec;
 pub use threads::{Mounting, Scheduler, SignalWords, Task, ThreadOp, Threads};
+pub use virtual_thread::{
+    AfterWait, NO_LOST_WAKE_UP, ONE_CARRIER, ParkOp, ParkTimer, Parking, ThreadFields, ThreadState,
+};
 pub use vm::{Running, Vm};
 /// Makes a trait the [`Slot`] of a protocol, or implements one. Its functions may be `async`.
 ///

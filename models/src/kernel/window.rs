@@ -14,6 +14,8 @@ impl Window {
     pub const MOUNT: Self = Self::new("mount");
     /// The phases of a pause, which only threads without VM access can run between.
     pub const PAUSE: Self = Self::new("pause");
+    /// The stretches in which only a local variable may refer to a sleeping virtual thread.
+    pub const THREAD_REFERENCES: Self = Self::new("thread references");
 
     /// A window of a JVM's or a module's own.
     pub const fn new(name: &'static str) -> Self {

@@ -29,6 +29,7 @@ pub mod handshake;
 pub mod inspection;
 pub mod map_cache;
 pub mod member_names;
+pub mod monitors;
 pub mod mounting;
 pub mod reclamation;
 pub mod redefinition;
@@ -48,7 +49,7 @@ pub use self::redefinition::{
     NestedCollection, OldCode, Redefiner, Redefinition, RedefinitionLock,
 };
 pub use self::unloading::{ClassUnloader, ClassUnloading};
-use crate::kernel::{Jvm, Modules, Threads};
+use crate::kernel::{Jvm, Modules, Parking, Threads};
 use crate::runtime::Runtime;
 
 impl Default for OpenJ9 {
@@ -68,6 +69,8 @@ impl Default for OpenJ9 {
             .with(unloading::ClassLoading)
             .with(ballast::Ballast)
             .with(inspection::Inspectors)
+            .with(Parking)
+            .with(monitors::ObjectMonitors)
     }
 }
 

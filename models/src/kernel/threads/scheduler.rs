@@ -3,7 +3,7 @@
 //!
 //! This is the workload's bookkeeping and no protocol of a VM, so all of it is ghost state.
 
-use crate::kernel::{Leaving, Op};
+use crate::kernel::{Leaving, Op, ThreadFields};
 use crate::runtime::Milestone;
 use crate::workload::{Position, SignalId, ThreadId, Workload};
 use vmrace_sim::{Cell, Cells, IdSet, ModelBuilder, Parked, StepResult, Tx, View, value};
@@ -34,6 +34,8 @@ pub struct Scheduler {
     parked: Cell<IdSet<ThreadId>>,
     /// Those that were resumed before they had parked.
     permits: Cell<IdSet<ThreadId>>,
+    /// Only a workload that parks or locks has them.
+    fields: Option<ThreadFields>,
 }
 
 impl Scheduler {
@@ -63,6 +65,7 @@ impl Scheduler {
             waiting: model.ghost_cells("parked for", |_| IdSet::new()),
             parked: model.ghost_cell("off the run queue", IdSet::new()),
             permits: model.ghost_cell("resumed early", IdSet::new()),
+            fields: None,
         };
         model.carried(scheduler.runnable, move |view| scheduler.off_their_carriers(view));
         scheduler
@@ -80,6 +83,15 @@ impl Scheduler {
         awaiting.chain(others).collect()
     }
 
+    /// The same, but it keeps each thread's `VirtualThread.state` as it takes and puts back.
+    pub(in crate::kernel) fn with_fields(self, fields: ThreadFields) -> Self {
+        Self { fields: Some(fields), ..self }
+    }
+
+    pub(super) fn fields(&self) -> Option<ThreadFields> {
+        self.fields
+    }
+
     /// Whether some carried thread has a `forever`.
     pub(super) fn is_endless(&self) -> bool {
         self.ended.is_some()
@@ -92,6 +104,9 @@ impl Scheduler {
             return Ok(None);
         }
         let thread = tx.choose_member(self.runnable, "a virtual thread to run")?;
+        if let Some(fields) = self.fields {
+            fields.claim(tx, thread)?;
+        }
         tx.fair_way(thread);
         tx.remove(self.runnable, thread);
         tx.emit(|_| Milestone::Takes { thread });
@@ -100,6 +115,9 @@ impl Scheduler {
 
     /// Takes back a thread that has left its carrier.
     pub fn put_back(&self, tx: &mut Tx, thread: ThreadId, leaving: Leaving) {
+        if let Some(fields) = self.fields {
+            fields.leave(tx, thread, leaving == Leaving::Ends);
+        }
         let (queue, position) = match leaving {
             Leaving::Ends => return self.end(tx, thread),
             Leaving::Awaits(signal, then) if !self.is_set(tx, signal) => {
@@ -126,12 +144,19 @@ impl Scheduler {
     /// Makes a thread that [parked](crate::kernel::Then::Park) runnable. If it has yet to leave its
     /// carrier, it becomes runnable as soon as it has.
     pub fn resume(&self, tx: &mut Tx, thread: ThreadId) {
-        if tx.peek(self.parked).contains(thread) {
-            tx.remove(self.parked, thread);
-            tx.insert(self.runnable, thread);
-        } else {
+        if !self.submit(tx, thread) {
             tx.insert(self.permits, thread);
         }
+    }
+
+    /// Makes a thread runnable if it is off the run queue, and answers whether it was.
+    pub(in crate::kernel) fn submit(&self, tx: &mut Tx, thread: ThreadId) -> bool {
+        let is_parked = tx.peek(self.parked).contains(thread);
+        if is_parked {
+            tx.remove(self.parked, thread);
+            tx.insert(self.runnable, thread);
+        }
+        is_parked
     }
 
     /// Whether some thread has given `signal`.

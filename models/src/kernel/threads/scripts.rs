@@ -1,7 +1,7 @@
 //! Following scripts on a JVM: on a platform thread, and on a carrier.
 
 use super::{Mounting, Task, ThreadOp};
-use crate::kernel::{Jvm, Op, Running, Then};
+use crate::kernel::{Jvm, Leaving, Op, Running, Then};
 use crate::runtime::Milestone;
 use crate::workload::{Follower, Position, Script, ThreadId, Tracked};
 use vmrace_sim::{Actor, Flow, Tx};
@@ -39,6 +39,9 @@ async fn take_turns<J: Jvm>(me: &mut Actor, carrier: Running<'_, J>) {
                     thread: task.thread,
                     instruction: on.script().instruction_at(task.position).cloned(),
                 });
+                if let (Leaving::Parks(_), Some(fields)) = (leaving, on.vm.scheduler().fields()) {
+                    fields.after_yield(me, carrier, task.thread).await;
+                }
                 Flow::Continue(None)
             }
         }

@@ -31,8 +31,15 @@ pub fn scan_roots(tx: &mut Tx, vm: &Vm<OpenJ9>, tracer: Tracer) -> StepResult {
     vm.hooks.roots.fire(tx, vm, tracer)
 }
 
-/// The continuations that tracing has yet to reach. The class library holds on to every thread
-/// until it has ended.
+/// What a module provides if a thread can be garbage before it has ended. That module frees it, in
+/// a listener of `lists_pruned`.
+pub trait Reachability: Send + Sync {
+    /// Whether anything strong leads to `continuation`.
+    fn is_reachable(&self, view: &View, vm: &Vm<OpenJ9>, continuation: ContinuationId) -> bool;
+}
+
+/// The continuations that tracing has yet to reach. Without a [`Reachability`], the class library
+/// holds on to every thread until it has ended.
 pub fn unreached_continuations(
     view: &View,
     vm: &Vm<OpenJ9>,
@@ -42,6 +49,8 @@ pub fn unreached_continuations(
         vm.continuations.state(view, continuation).life != Life::Finished
             && (vm.heap.find(view, Heap::object_of(continuation)))
                 .is_some_and(|object| vm.heap.survivor(view, tracer, object).is_none())
+            && (vm.find::<dyn Reachability>())
+                .is_none_or(|it| it.is_reachable(view, vm, continuation))
     };
     vm.roster.continuations().filter(is_unreached).collect()
 }
