@@ -6,7 +6,7 @@ use vmrace_models::openj9::{ContinuationId, GcPolicy, MapCache, MountHandshake, 
 use vmrace_models::runtime::{InputError, Property, Revisions, Runtime};
 use vmrace_models::workload::{Collection, Operation, ThreadGroup};
 use vmrace_sim::engine::{Report, Search, Verdict, check};
-use vmrace_sim::{Actor, ModelBuilder, Tx};
+use vmrace_sim::{Actor, ModelBuilder, Tx, ensure};
 
 fn search(vm: &OpenJ9, threads: &[ThreadGroup], chosen: &[(&str, &str)]) -> Report {
     let (mut model, mut revisions) = (ModelBuilder::new(), Revisions::today());
@@ -114,6 +114,67 @@ fn a_waiting_requester_halts_the_thread_that_a_holder_waits_for() {
     ];
     assert_eq!(with_calls(&threads[..2]).verdict, Verdict::Verified);
     assert_eq!(with_calls(&threads).verdict.broken_property(), Some("deadlock"));
+}
+
+/// Keeps an object's address in a local while it asks for exclusive access, as in OpenJ9 #19438.
+struct Unwrapper {
+    sees_inside: bool,
+    refetches: bool,
+}
+
+impl Module<OpenJ9> for Unwrapper {
+    fn describe(&self, spec: &mut Spec<OpenJ9>) {
+        spec.operation(Operation::new("unwrap", "A JVMTI function.", |_| Ok(())));
+        if !self.sees_inside {
+            spec.sees_inside([]);
+        }
+    }
+
+    fn reserve(&self, plan: &mut Plan<OpenJ9>) -> Result<(), InputError> {
+        let pool = Pool::reserve(plan, "argument", |_| 1)?;
+        plan.provide(Box::new(pool));
+        Ok(())
+    }
+
+    fn install(&self, vm: &mut Assembly<OpenJ9>) -> Result<(), InputError> {
+        let (pool, argument) = (vm.take::<Pool>(), vm.model.cell("JNI reference", None));
+        let (intact, refetches) = (vm.property(NO_DANGLING_REFERENCE), self.refetches);
+        vm.hooks.roots.add(move |tx, vm, tracer| {
+            vm.heap.trace_slot(tx, tracer, argument);
+            Ok(())
+        });
+        vm.perform(async move |me, on, (): &()| {
+            on.allocate(me, "allocates", &pool, |tx, object| {
+                tx.set(argument, Some(object));
+                Ok(())
+            })
+            .await;
+            on.acquire_access(me).await;
+            let unwrapped = argument.load(me).await;
+            on.stop_the_world(me, "uses the object", |tx| {
+                let used = if refetches { tx.get(argument) } else { unwrapped };
+                let is_there = on.vm.heap.check(tx, "a local", used.unwrap()).is_ok();
+                ensure!(tx, intact, is_there, "the object has moved");
+                Ok(())
+            })
+            .await;
+            on.release_access(me).await;
+        });
+        Ok(())
+    }
+}
+
+#[test]
+fn a_collection_can_come_before_the_pause_that_the_only_holder_asks_for() {
+    let threads = [platform(["unwrap"]), platform(["gc scavenge"])];
+    for sees_inside in [true, false] {
+        let verdict = |refetches| {
+            search(&OpenJ9::default().with(Unwrapper { sees_inside, refetches }), &threads, &[])
+                .verdict
+        };
+        assert_eq!(verdict(false).broken_property(), Some("no-dangling-reference"));
+        assert_eq!(verdict(true), Verdict::Verified);
+    }
 }
 
 /// Claims what holds only for as long as nobody sees inside a pause.

@@ -104,10 +104,11 @@ impl VmAccess {
         tx.set(self.exclusive, None);
     }
 
-    /// Whether a request for a pause changes something before it is granted.
+    /// Whether a request for a pause changes something before it is granted. A holder always
+    /// queues: any thread that is about to pause may have asked first, and be waiting for it.
     pub(super) fn must_queue(self, tx: &Tx) -> bool {
-        self.other_holder(tx).is_some()
-            && (self.requesters.is_some() || self.is_held_by(tx, tx.actor()))
+        let is_holder = self.is_held_by(tx, tx.actor()) && !self.is_exclusive_to(tx, tx.actor());
+        is_holder || (self.requesters.is_some() && self.other_holder(tx).is_some())
     }
 
     pub(super) fn set_requesting(self, tx: &mut Tx, is_requesting: bool) {

@@ -96,6 +96,10 @@ impl Running<'_, OpenJ9> {
 
     /// A [`pause`](Self::pause) that waits for the other holders of VM access as
     /// `acquireExclusiveVMAccess` does: without access of its own, and halting newcomers.
+    ///
+    /// A caller that holds VM access gives it up, and has it again when `body` runs. Other pauses
+    /// may come in between and move objects. Requests are granted in any order, where upstream
+    /// has a queue.
     #[track_caller]
     pub fn stop_the_world<R: Value>(
         self,
@@ -139,7 +143,8 @@ impl Running<'_, OpenJ9> {
         granted.at(site).await
     }
 
-    /// `acquireExclusiveVMAccess`: stops the world for several steps. It does not nest.
+    /// `acquireExclusiveVMAccess`: [stops the world](Self::stop_the_world) for several steps, which
+    /// the caller takes with [`step`](Self::step). It does not nest.
     #[track_caller]
     pub fn acquire_exclusive(self, me: &mut Actor) -> impl Future<Output = ()> {
         self.stop_the_world(me, "stops the world", move |tx| {
