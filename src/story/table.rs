@@ -3,6 +3,7 @@
 use crate::output::{ASIDE, BAD, DOUBTFUL, printable};
 use anstyle::{AnsiColor, Style};
 use std::collections::HashMap;
+use std::path::Path;
 use vmrace_sim::engine::Source;
 
 /// Red is left for what is broken.
@@ -94,8 +95,13 @@ fn widest<'a>(texts: impl Iterator<Item = &'a str>, most: usize) -> usize {
     texts.map(|text| text.chars().count()).filter(|&width| width <= most).max().unwrap_or(0)
 }
 
-/// The deepest folder that holds all the `files` of the crate that has most of them.
+/// The deepest folder that holds all the `files` of the crate that has most of them. The paths of a
+/// dependency, which are absolute and so the longest, come before those of the user's own crate.
 fn main_folder(mut files: Vec<&str>) -> &str {
+    let is_dependency = |file: &&str| Path::new(file).is_absolute();
+    if files.iter().any(is_dependency) {
+        files.retain(is_dependency);
+    }
     files.sort_unstable();
     let crates = files.chunk_by(|a, b| a.split('/').next() == b.split('/').next());
     let Some(files) = crates.max_by_key(|files| files.len()) else {
@@ -104,4 +110,17 @@ fn main_folder(mut files: Vec<&str>) -> &str {
     let (first, last) = (files[0], files[files.len() - 1]);
     let mut folders = first.rmatch_indices('/').map(|(slash, _)| &first[..=slash]);
     folders.find(|folder| last.starts_with(folder)).unwrap_or_default()
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::main_folder;
+
+    #[test]
+    fn a_dependencys_folder_is_left_off_though_the_user_has_more_lines() {
+        let own = ["src/a.rs", "src/b.rs", "src/b.rs"];
+        assert_eq!(main_folder(own.to_vec()), "src/");
+        let shipped = ["/vmrace/openj9/gc/mod.rs", "/vmrace/openj9/frames/mod.rs"];
+        assert_eq!(main_folder([&own[..], &shipped].concat()), "/vmrace/openj9/");
+    }
 }
