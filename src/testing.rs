@@ -2,7 +2,7 @@
 
 use crate::report::text;
 use crate::scenario::{Engine, Overrides, find};
-use crate::search::{Search, Status};
+use crate::search::{Outcome, Search, Status};
 use crate::{BadInput, story};
 use anstream::adapter::strip_str;
 use std::path::Path;
@@ -12,7 +12,8 @@ use vmrace_sim::engine::Verdict;
 
 /// Asserts that every case at `path`, a scenario file or a folder of them, goes as expected.
 ///
-/// A case is checked exhaustively, or sampled if its `engines` leave out `check`.
+/// A case is checked exhaustively, or sampled if its `engines` leave out `check`. Its verdict is
+/// printed, with the story of an expected violation: `cargo test -- --nocapture` shows them.
 ///
 /// ```no_run
 /// vmrace::assert_scenarios(&vmrace::models::catalog(), "scenarios");
@@ -36,15 +37,24 @@ fn surprises(catalog: &Catalog, path: &Path) -> Result<Vec<String>, BadInput> {
             let model = case.build(catalog).map_err(|error| file.blame(error))?;
             let engine = if case.suits(Engine::Check) { Engine::Check } else { Engine::Run };
             let outcome = Search::new(engine).outcome(&case, &model);
-            if outcome.status() != Status::AsExpected {
-                let name = case.name.as_deref().unwrap_or("its only case");
-                surprises.push(format!("{}, {name}: {}", file.label(), text::verdict(&outcome)));
-                let schedules = outcome.failures.iter().map(|it| &it.recording.schedule);
-                surprises.extend(schedules.map(|schedule| story::explain(&model, schedule)));
+            let account = account(file.label(), &outcome, &model);
+            if outcome.status() == Status::AsExpected {
+                // Unlike a write to `stdout()`, this is captured by `cargo test`.
+                println!("{}", strip_str(&account));
+            } else {
+                surprises.push(account);
             }
         }
     }
     Ok(surprises)
+}
+
+/// The verdict of a case, and the story of its violation if it has one.
+fn account(file: &str, outcome: &Outcome, model: &Model) -> String {
+    let name = outcome.case.name.as_deref().unwrap_or("its only case");
+    let mut lines = vec![format!("{file}, {name}: {}", text::verdict(outcome))];
+    lines.extend(outcome.failures.iter().map(|it| story::explain(model, &it.recording.schedule)));
+    lines.join("\n")
 }
 
 /// Asserts that no execution of `model` breaks a property.
