@@ -55,7 +55,8 @@ pub type Phase<'a> = (&'static str, &'a (dyn Fn(&mut Tx) -> StepResult + Sync));
 
 /// The steps of a HotSpot thread, beside [`step`](Running::step) and [`pause`](Running::pause).
 pub trait VmSteps {
-    /// A stretch of the VM's own code. It does not poll, and does not run during a pause.
+    /// A stretch of the VM's own code. It does not poll, and does not run during a pause. One
+    /// can still fall before or after it, unless [`Safepoints::skip_poll`] keeps it out.
     #[track_caller]
     fn in_vm<'me, R: Value>(
         self,
