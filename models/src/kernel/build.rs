@@ -3,11 +3,11 @@
 use super::assembly::Replaced;
 use super::window::Windows;
 use super::{Jvm, Op, Plan, Spec};
-use crate::runtime::{InputError, Property, Protocol, RevisionInfo, Revisions, Runtime};
+use crate::runtime::{InputError, Location, Property, Protocol, RevisionInfo, Revisions, Runtime};
 use crate::workload::{Language, Statement, ThreadGroup, Usage, Workload};
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use vmrace_sim::ModelBuilder;
+use vmrace_sim::{Id, ModelBuilder};
 
 impl<J: Jvm> Runtime for J {
     fn name(&self) -> &str {
@@ -43,6 +43,10 @@ impl<J: Jvm> Runtime for J {
         let mut workload = language.parse(threads)?;
         let picked = specs.pick(&workload, revisions);
         let services: Vec<_> = picked.iter().flat_map(|&it| specs.0[it].threads.clone()).collect();
+        if let Some(thread) = workload.threads().find(|it| services.contains(&it.name)) {
+            let error = format!("the VM has a thread of its own called `{}`", thread.name);
+            return Err(InputError::new(error).at(Location::group(thread.group.id.index())));
+        }
         if !services.is_empty() {
             let idle = |name: &&str| ThreadGroup::platform([] as [Statement; 0]).named(name);
             let groups: Vec<_> = threads.iter().cloned().chain(services.iter().map(idle)).collect();
