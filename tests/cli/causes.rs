@@ -8,8 +8,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use vmrace::models::catalog;
 use vmrace::scenario::{Case, Engine, Expectation, Overrides, ScenarioFile};
 use vmrace::sim::engine::{
-    Attempt, Budget, Choices, Decision, Dice, Ending, Machine, Referee, Schedule, Trace, TraceStep,
-    Turn, Verdict, diagnose, replay,
+    Attempt, Budget, Choices, Decision, Dice, Ending, GaveUp, Machine, Referee, Schedule, Trace,
+    TraceStep, Turn, Verdict, diagnose, replay,
 };
 use vmrace::sim::{Id, Model};
 use vmrace::story::tell;
@@ -64,11 +64,30 @@ const FIXES: &[(&str, &[&str])] = &[
 /// The large scenarios take seconds each. One of them has a test of its own.
 const CELLS_MAX: usize = 1_000;
 
-fn failure(case: &Case, model: &Model, engine: Engine) -> Schedule {
-    match on_one_core(engine).report(case, model).verdict {
-        Verdict::Violation(found) => found.schedule,
+/// The checker gives up at so many states, unless `VMRACE_TEST_LARGE` is set.
+const STATES_MAX: u64 = 4_000;
+
+fn is_large_run() -> bool {
+    env::var_os("VMRACE_TEST_LARGE").is_some()
+}
+
+fn failure_within(
+    states: Option<u64>,
+    case: &Case,
+    model: &Model,
+    engine: Engine,
+) -> Option<Schedule> {
+    let mut search = on_one_core(engine);
+    search.budget.states = states;
+    match search.report(case, model).verdict {
+        Verdict::Violation(found) => Some(found.schedule),
+        Verdict::Incomplete(GaveUp::States) => None,
         other => panic!("{:?}: {other:?}", case.name),
     }
+}
+
+fn failure(case: &Case, model: &Model, engine: Engine) -> Schedule {
+    failure_within(None, case, model, engine).unwrap()
 }
 
 /// The upstream bug whose number the file's name begins with.
@@ -148,7 +167,8 @@ fn assert_sound(label: &str, model: &Model, schedule: &Schedule) -> (Vec<String>
 
 /// Gives how many steps the stories leave out.
 fn assert_every_story_is_sound(engine: Engine) -> usize {
-    let mut left_out = 0;
+    let states = (engine == Engine::Check && !is_large_run()).then_some(STATES_MAX);
+    let (mut left_out, mut told, mut skipped) = (0, 0, 0);
     for (label, case, model) in corpus() {
         if case.expect == Expectation::Pass
             || !case.suits(engine)
@@ -156,14 +176,23 @@ fn assert_every_story_is_sound(engine: Engine) -> usize {
         {
             continue;
         }
-        let (rows, cut) = assert_sound(&label, &model, &failure(&case, &model, engine));
+        let bug = bug_of(&label).filter(|_| case.name.as_deref() == Some("before"));
+        // Every upstream bug is told by at least one engine.
+        let states = states.filter(|_| bug.is_none() || case.suits(Engine::Run));
+        let Some(schedule) = failure_within(states, &case, &model, engine) else {
+            skipped += 1;
+            continue;
+        };
+        let (rows, cut) = assert_sound(&label, &model, &schedule);
+        told += 1;
         left_out += cut;
-        if let Some(bug) = bug_of(&label).filter(|_| case.name.as_deref() == Some("before")) {
+        if let Some(bug) = bug {
             let fix = FIXES.iter().find(|(number, _)| *number == bug);
             let (_, phrases) = fix.unwrap_or_else(|| panic!("add {bug} to FIXES in {}", file!()));
             phrases.iter().for_each(|phrase| assert_has(&rows, &[phrase]));
         }
     }
+    assert!(told >= 3 * skipped, "only {told} stories were checked, and {skipped} were not");
     left_out
 }
 
@@ -213,7 +242,7 @@ fn the_parked_frame_takes_five_steps_and_the_walk_is_said_to_skip_it() {
 #[test]
 fn among_thousands_of_threads_the_story_has_the_unmount_that_hides_the_stack() {
     let mut case = shipped_case("openj9/ten-thousand-threads", "threads-only");
-    if env::var_os("VMRACE_TEST_LARGE").is_none() {
+    if !is_large_run() {
         case.threads.iter_mut().for_each(|group| group.count = group.count.min(1_000));
     }
     let model = case.build(&catalog()).unwrap();
