@@ -23,8 +23,8 @@ macro_rules! copy {
 
 copy! {
     openj9_copies: openj9 in "../src/openj9";
-    ballast compiler frames gc handshake inspection map_cache member_names monitors mounting
-    reclamation redefinition unloading
+    ballast breakpoints compiler frames gc handshake inspection map_cache member_names monitors
+    mounting reclamation redefinition statics unloading upcalls
 }
 
 copy! {

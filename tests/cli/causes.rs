@@ -45,6 +45,7 @@ const FIXES: &[(&str, &[&str])] = &[
     ("18076", &["stops the world to redefine", "walks the heap"]),
     ("18236", &["write-locks classUnloadMutex", "asks the main GC thread for a collection"]),
     ("18910", &["sets its threadObject", "walks the stack that it is running on"]),
+    ("19562", &["raises the backout flag", "leaves the young continuation lists detached"]),
     ("19587", &["backs out", "frees the faint body"]),
     ("21384", &["deflates o", "follows the lock word of o"]),
     ("21494", &["releases o, for waiter to wait", "clears waiter's notified"]),
@@ -59,6 +60,9 @@ const FIXES: &[(&str, &[&str])] = &[
             "stores VirtualThread.state[waiter] = BLOCKED",
         ],
     ),
+    ("21694", &["releases VM access to wait for it", "stops the world for a scavenge"]),
+    ("23378", &["puts a new J9Class of A", "scans the loaders' class tables"]),
+    ("24511", &["locks thunkHeapListMutex", "requests exclusive VM access"]),
 ];
 
 /// The large scenarios take seconds each. One of them has a test of its own.

@@ -18,9 +18,11 @@
 //! | class unloading | [`ClassUnloader`] | `class_unloading` |
 //! | the stack-walk map cache | [`MapCache`] | `map_cache` |
 //! | suspend-all | [`Suspender`] | `suspend_all` |
+//! | the suspension of one thread | [`ThreadSuspender`] | `suspension` |
 //! | stack traces | [`StackTracer`] | `stack_trace` |
 
 pub mod ballast;
+pub mod breakpoints;
 pub mod compiler;
 pub mod core;
 pub mod frames;
@@ -33,20 +35,25 @@ pub mod monitors;
 pub mod mounting;
 pub mod reclamation;
 pub mod redefinition;
+pub mod statics;
 pub mod unloading;
+pub mod upcalls;
 
 pub use self::compiler::{BodyInstall, Compiler};
 pub use self::core::{ContinuationId, CycleOutcome, GcPolicy, OpenJ9, VmThreadId, Walk};
-pub use self::gc::{Collector, MetronomePreMount};
+pub use self::gc::{Backout, Collector, MarkerValidator, MetronomePreMount};
 pub use self::handshake::{MountHandshake, ScanClaim, ScanHandshake};
-pub use self::inspection::{StackTrace, StackTracer, SuspendAll, Suspender};
+pub use self::inspection::{
+    StackTrace, StackTracer, SuspendAll, Suspender, ThreadSuspender, ThreadSuspension,
+};
 pub use self::map_cache::{MapCache, MapCaching};
 pub use self::member_names::{DeadMemberNames, MemberNameFixUp, MemberNameIndex};
 pub use self::reclamation::{
     IncrementalReclamation, IncrementalWalk, Reclamation, ReclamationWalk,
 };
 pub use self::redefinition::{
-    NestedCollection, OldCode, Redefiner, Redefinition, RedefinitionLock,
+    ClassObject, Heapification, NestedCollection, OldCode, Redefiner, Redefinition,
+    RedefinitionLock,
 };
 pub use self::unloading::{ClassUnloader, ClassUnloading};
 use crate::kernel::{Jvm, Modules, Parking, Threads};
@@ -65,9 +72,13 @@ impl Default for OpenJ9 {
             .with(compiler::Jit)
             .with(member_names::MemberNames)
             .with(redefinition::Redefinitions)
+            .with(breakpoints::Breakpoints)
             .with(map_cache::StackMaps)
             .with(unloading::ClassLoading)
             .with(ballast::Ballast)
+            .with(statics::Statics)
+            .with(upcalls::Upcalls)
+            .with(inspection::SingleThreads)
             .with(inspection::Inspectors)
             .with(Parking)
             .with(monitors::ObjectMonitors)

@@ -1,7 +1,9 @@
 //! The class side of the OpenJ9 model: what a redefinition costs, and what is refused. Its verdicts
 //! on single mechanisms are in `scenarios/openj9`.
 
-use vmrace_models::openj9::{DeadMemberNames, MemberNameFixUp, OldCode, OpenJ9, Redefinition};
+use vmrace_models::openj9::{
+    DeadMemberNames, MapCaching, MemberNameFixUp, OldCode, OpenJ9, Redefinition,
+};
 use vmrace_models::runtime::{InputError, Revisions, Runtime};
 use vmrace_models::workload::{Statement, ThreadGroup};
 use vmrace_sim::engine::{Sampling, Search, Verdict, check, simulate};
@@ -111,4 +113,39 @@ fn scripts_that_make_no_sense_for_classes_are_refused_at_the_operation() {
         refusal(["resolve A.m as h", "fetch slot as g"]),
         "no script shares a handle as `slot`"
     );
+}
+
+/// The maps that `script` computes, and how many of them take reading the bytecodes.
+fn mapping_cost(script: &[&str], caching: MapCaching) -> [u64; 2] {
+    let threads = [ThreadGroup::platform(script.iter().copied())];
+    let model = build(&threads, &Revisions::today().with(caching)).unwrap();
+    let report = simulate(&model, &Sampling { runs: 1, ..Sampling::default() });
+    assert_eq!(report.verdict, Verdict::NoViolation);
+    ["maps-computed", "bytecodes-read"].map(|name| report.findings.counters[name])
+}
+
+#[test]
+fn a_redefinition_costs_only_the_maps_of_its_own_loader() {
+    let script = [
+        "load B in plugin",
+        "interpret A.m",
+        "interpret B.m",
+        "walk",
+        "walk",
+        "redefine B",
+        "walk",
+    ];
+    assert_eq!(mapping_cost(&script, MapCaching::Off), [6, 6]);
+    assert_eq!(mapping_cost(&script, MapCaching::On), [3, 3]);
+    assert_eq!(mapping_cost(&script, MapCaching::InventedFlushAll), [4, 4]);
+}
+
+#[test]
+fn argument_bits_are_cached_and_maps_of_operands_are_not() {
+    let twice = ["grow stack entering A.m", "return", "grow stack entering A.m"];
+    assert_eq!(mapping_cost(&twice, MapCaching::Off), [2, 0]);
+    assert_eq!(mapping_cost(&twice, MapCaching::On), [1, 0]);
+    let twice = ["interpret A.m", "walk with operands", "walk with operands"];
+    assert_eq!(mapping_cost(&twice, MapCaching::Off), [4, 4]);
+    assert_eq!(mapping_cost(&twice, MapCaching::On), [3, 3]);
 }

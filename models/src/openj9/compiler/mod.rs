@@ -9,8 +9,8 @@ use crate::kernel::{Assembly, Module, Op, Plan, Running, Spec, Vm, slot};
 use crate::openj9::core::{CodeAddress, CodeCache, OpenJ9, REDEFINITION};
 use crate::protocol;
 use crate::runtime::{InputError, Property};
-use crate::workload::{MethodId, Operation, Recompile, Redefine, ThreadKind, Workload};
-use vmrace_sim::{Actor, StepResult, Tx};
+use crate::workload::{MethodId, Operation, Recompile, Redefine, ThreadId, ThreadKind, Workload};
+use vmrace_sim::{Actor, StepResult, Tx, View};
 
 protocol! {
     /// When a finished compilation may install its body under Metronome.
@@ -55,6 +55,9 @@ pub trait Compiler {
 
     /// `setAllCompilationsShouldBeInterrupted`, whatever each is compiling.
     fn interrupt_all(&self, tx: &mut Tx);
+
+    /// Whether `thread` is within [`Self::compile`], and so stands for a compiler thread.
+    fn is_compiling(&self, view: &View, thread: ThreadId) -> bool;
 }
 
 /// The module behind `recompile` and `compile`. It provides the [`Compiler`].

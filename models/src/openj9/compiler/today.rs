@@ -11,7 +11,7 @@ use crate::runtime::Chosen;
 use crate::workload::{MethodId, ThreadId};
 use std::collections::BTreeMap;
 use vmrace_sim::sync::Side;
-use vmrace_sim::{Actor, Cell, Piece, StepResult, Tx, Witness, ensure, note, say, value};
+use vmrace_sim::{Actor, Cell, Piece, StepResult, Tx, View, Witness, ensure, note, say, value};
 
 /// `_compilationShouldBeInterrupted`.
 #[value]
@@ -90,19 +90,27 @@ impl Compiler for Today {
         self.read_class_again(me, vm, seen).await;
         // Blocking for VM access with the mutex held would deadlock against a pause.
         mutex.exit(me).await;
-        on.step(me, "ends a compilation", |tx| {
-            if self.aborts(tx, on.thread) {
-                return Ok(());
+        let must_wait = on.step(me, "ends a compilation", |tx| {
+            if mutex.writer(tx).is_none() {
+                return self.finish(tx, on, seen).map(|()| false);
             }
-            say!(tx, "regains VM access, and installs its body of {method}");
-            self.check_unchanged(tx, vm, seen)?;
-            self.end(tx, on.thread);
-            tx.reach(self.installed);
-            vm.get::<dyn Compiler>().install_body(tx, vm, method)?;
-            tx.set(vm.code.is_outdated.at(method), vm.newest(tx, method) != seen);
-            Ok(())
-        })
-        .await;
+            say!(tx, "regains VM access, and needs classUnloadMutex again");
+            vm.access.hold(tx);
+            Ok(true)
+        });
+        if must_wait.await {
+            mutex.enter(me, Side::Read).await;
+            me.atomic("ends a compilation", |tx| {
+                mutex.unlock(tx);
+                vm.access.let_go(tx);
+                self.finish(tx, on, seen)
+            })
+            .await;
+        }
+    }
+
+    fn is_compiling(&self, view: &View, thread: ThreadId) -> bool {
+        view.peek(self.in_progress).contains_key(&thread)
     }
 
     fn install_body(&self, tx: &mut Tx, vm: &Vm<OpenJ9>, method: MethodId) -> StepResult {
@@ -156,6 +164,20 @@ impl Today {
         let seen = on.vm.newest(tx, method);
         say!(tx, "read-locks classUnloadMutex, and starts to compile {seen}");
         Ok(seen)
+    }
+
+    fn finish(&self, tx: &mut Tx, on: Running<'_, OpenJ9>, seen: MethodVersion) -> StepResult {
+        let (vm, method) = (on.vm, seen.method);
+        if self.aborts(tx, on.thread) {
+            return Ok(());
+        }
+        say!(tx, "regains VM access, and installs its body of {method}");
+        self.check_unchanged(tx, vm, seen)?;
+        self.end(tx, on.thread);
+        tx.reach(self.installed);
+        vm.get::<dyn Compiler>().install_body(tx, vm, method)?;
+        tx.set(vm.code.is_outdated.at(method), vm.newest(tx, method) != seen);
+        Ok(())
     }
 
     async fn read_class_again(&self, me: &mut Actor, vm: &Vm<OpenJ9>, seen: MethodVersion) {

@@ -17,6 +17,7 @@ id!(
 );
 id!(
     /// Room for one class. It stands for the places of its ROM class, RAM class and `Class` object.
+    /// A breakpoint's copy of a method has an address of this type too.
     pub ClassAddress
 );
 

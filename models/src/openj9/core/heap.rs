@@ -37,6 +37,22 @@ pub enum Space {
 /// it reserves.
 pub struct FirstSpace(pub Space);
 
+/// Says that a concurrent scavenge may find no room. A collector [provides](Plan::provide) this
+/// when it reserves.
+pub struct MayAbort;
+
+/// Whether a concurrent scavenge has room for its copies.
+#[value]
+#[derive(Copy)]
+pub enum Room {
+    /// Every copy succeeds.
+    Enough,
+    /// Any copy may fail.
+    Low,
+    /// The backout flag: a copy has failed, and so do all others until the next global collection.
+    Exhausted,
+}
+
 /// The address of an object.
 #[value]
 #[derive(Copy)]
@@ -73,6 +89,8 @@ pub struct Heap {
     pub snapshot_barrier: Cell<bool>,
     /// The space that a concurrent scavenge is emptying.
     pub evacuating: Cell<Option<Space>>,
+    /// Kept only if a concurrent scavenge [may abort](MayAbort).
+    pub room: Option<Cell<Room>>,
     /// Whether a concurrent mark or a Metronome cycle is on.
     pub is_cycle_on: Cell<bool>,
     /// The cost of tracing and of heap walks.
@@ -95,8 +113,10 @@ impl Heap {
 
     pub(super) fn new(plan: &mut Plan<OpenJ9>) -> Self {
         let first_space = plan.find().map_or(Space::NurseryA, |it: &FirstSpace| it.0);
+        let may_abort = plan.find::<MayAbort>().is_some();
         let model = &mut *plan.model;
         Self {
+            room: may_abort.then(|| model.cell("room for copies", Room::Enough)),
             spaces: model.cells("space of", |_| None),
             marks: model.cells("mark bit", |_| false),
             allocate_in: model.cell("allocate space", first_space),
@@ -134,6 +154,18 @@ impl Heap {
             tx.set(self.marks.at(object), true);
         }
         Reference { object, space }
+    }
+
+    /// Whether `slot` has the old address of an object that a scavenge has copied. The header there
+    /// holds the new address in place of a class.
+    pub fn is_forwarded(&self, view: &View, slot: Reference) -> bool {
+        self.find(view, slot.object).is_some_and(|now| now != slot)
+            && (view.get(self.evacuating) == Some(slot.space) || self.is_aborting(view))
+    }
+
+    /// Whether a concurrent scavenge has raised the backout flag.
+    pub fn is_aborting(&self, view: &View) -> bool {
+        self.room.is_some_and(|room| view.get(room) == Room::Exhausted)
     }
 
     /// For an invariant: says what is wrong with a `reference` that `holder` has, if anything.

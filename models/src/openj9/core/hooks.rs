@@ -3,7 +3,7 @@
 use super::{
     CodeAddress, ContinuationId, Frame, LoaderId, ObjectId, OpenJ9, StackId, Tracer, VmThreadId,
 };
-use crate::kernel::{AsyncHook, Hook};
+use crate::kernel::{AsyncHook, Hook, Leaving};
 use crate::workload::{ClassId, ThreadId};
 use vmrace_sim::value;
 
@@ -13,6 +13,11 @@ pub struct Hooks {
     /// A thread is about to run Java code. A listener that blocks holds it up.
     pub polled: Hook<OpenJ9, ThreadId>,
 
+    /// A virtual thread is about to begin a mount or an unmount. It fires only while
+    /// [`Window::MOUNT`](crate::kernel::Window::MOUNT) is open, as does the next.
+    pub before_transition: AsyncHook<OpenJ9, Crossing>,
+    /// Its transition ends with this step, which a listener may block.
+    pub transition_ended: Hook<OpenJ9, Crossing>,
     /// A carrier has taken a thread, and is still on its own stack.
     pub before_mount: AsyncHook<OpenJ9, Transition>,
     /// The stacks have been exchanged. It is the same step, and the carrier has VM access.
@@ -66,6 +71,15 @@ pub struct Transition {
     pub is_outermost: bool,
 }
 
+/// A virtual thread's transition, from the Java code that begins it to that which ends it.
+#[derive(Clone, Copy, Debug)]
+pub struct Crossing {
+    /// Who does it, and for whom.
+    pub switch: Switch,
+    /// Why the thread unmounts. It is absent in a mount.
+    pub leaving: Option<Leaving>,
+}
+
 /// An exchange of stacks.
 #[derive(Clone, Copy, Debug)]
 pub struct Switch {
@@ -84,6 +98,8 @@ pub struct FrameScan {
     pub stack: StackId,
     /// The frame, before its slot is traced.
     pub frame: Frame,
+    /// Whether it is the newest on its stack.
+    pub is_top: bool,
 }
 
 /// A collection that is coming to its end.

@@ -73,6 +73,8 @@ impl Lists {
         tx: &mut Tx,
         is_collected: impl Fn(&View, ContinuationId) -> bool,
     ) -> bool {
+        // Whatever an earlier collection has left on `_priorHead` is overwritten.
+        self.prune(tx, |_, _| false);
         let listed = self.with_link(tx, Link::Listed);
         for &continuation in &listed {
             if is_collected(tx, continuation) {
@@ -82,9 +84,19 @@ impl Lists {
         !listed.is_empty()
     }
 
+    /// The entries that a collection has detached.
+    pub fn detached(&self, view: &View) -> Vec<ContinuationId> {
+        self.with_link(view, Link::Detached)
+    }
+
+    /// Whether `continuation` is on a list, or in a buffer on its way there.
+    pub fn contains(&self, view: &View, continuation: ContinuationId) -> bool {
+        view.get(self.links.at(continuation)) != Link::None
+    }
+
     /// Lists again the detached entries that are to be kept, and drops the rest.
     pub fn prune(&self, tx: &mut Tx, keep: impl Fn(&View, ContinuationId) -> bool) {
-        for continuation in self.with_link(tx, Link::Detached) {
+        for continuation in self.detached(tx) {
             let link = match keep(tx, continuation) {
                 true => Link::Listed,
                 false => Link::None,

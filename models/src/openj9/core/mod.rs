@@ -35,11 +35,11 @@ pub use classes::{ClassAddress, ClassKind, Classes, Home, Load, LoaderId, Method
 pub use code_cache::{CodeAddress, CodeCache, Entry};
 pub use continuations::{Continuations, Native, VirtualThreads};
 pub use handles::{FieldId, Handle, Handles};
-pub use heap::{FirstSpace, Heap, ObjectId, Pool, Reference, Space};
-pub use hooks::{Cycle, CycleKind, CycleOutcome, FrameScan, Hooks, Switch, Transition};
+pub use heap::{FirstSpace, Heap, MayAbort, ObjectId, Pool, Reference, Room, Space};
+pub use hooks::{Crossing, Cycle, CycleKind, CycleOutcome, FrameScan, Hooks, Switch, Transition};
 pub use lists::Lists;
 pub use roster::{ContinuationId, NativeId, Roster, StackId, VmThreadId};
-pub use stacks::{Frame, NewObject, Stacks};
+pub use stacks::{Frame, NewObject, Stacks, StaticId};
 pub use state::{Life, Mount, ScanBit, Scanner, Scans, State};
 pub use tracing::Tracer;
 use vmrace_sim::{StepResult, Tx};

@@ -5,11 +5,16 @@ use crate::kernel::{Op, Plan};
 use crate::runtime::InputError;
 use crate::workload::MethodId;
 use std::fmt::{self, Display};
-use vmrace_sim::{Cells, Counter, ModelBuilder, Tx, View, value};
+use vmrace_sim::{Cells, Counter, ModelBuilder, Tx, View, id, value};
 
 /// The operation `new`, for which each thread has room in [`Stacks::locals`].
 #[derive(Clone, Copy, Debug)]
 pub struct NewObject;
+
+id!(
+    /// A static field through which frames share an object.
+    pub StaticId
+);
 
 /// An activation of a method.
 #[value]
@@ -57,8 +62,14 @@ pub struct Stacks {
 
 impl Stacks {
     pub(super) fn reserve(plan: &mut Plan<OpenJ9>) -> Result<Pool, InputError> {
+        // Through a field, every frame can come to hold an object of one thread's making.
+        let (workload, fields) = (plan.workload, plan.workload.names().count::<StaticId>());
+        let all_slots = (fields > 0).then(|| {
+            fields + workload.threads().map(|it| it.group.script.most_frames()).sum::<usize>()
+        });
         Pool::reserve(plan, "object", |script| {
-            Pool::size(script.most_runs(Op::is::<NewObject>), script.most_frames())
+            let most_live = all_slots.unwrap_or(script.most_frames());
+            Pool::size(script.most_runs(Op::is::<NewObject>), most_live)
         })
     }
 

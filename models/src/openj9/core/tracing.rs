@@ -1,6 +1,8 @@
 //! What any collection does with a slot, a stack and a continuation that it reaches.
 
-use super::{ContinuationId, Frame, FrameScan, Heap, ObjectId, OpenJ9, Reference, Space, StackId};
+use super::{
+    ContinuationId, Frame, FrameScan, Heap, ObjectId, OpenJ9, Reference, Room, Space, StackId,
+};
 use crate::kernel::Vm;
 use vmrace_sim::{Cell, IdSet, StepResult, Tx, View, note, value};
 
@@ -14,6 +16,9 @@ pub enum Tracer {
     Mark,
     /// Marks old objects only. A concurrent mark leaves the nursery to its final pause.
     MarkOld,
+    /// Keeps nothing alive, and points each slot at wherever its object is now. It follows a
+    /// backout, and the compaction after an aborted scavenge.
+    FixUp,
 }
 
 impl Tracer {
@@ -21,7 +26,7 @@ impl Tracer {
     pub fn covers(self, space: Space) -> bool {
         match self {
             Self::Scavenge(evacuate) => space == evacuate,
-            Self::Mark => true,
+            Self::Mark | Self::FixUp => true,
             Self::MarkOld => !space.is_young(),
         }
     }
@@ -31,6 +36,7 @@ impl Heap {
     /// Keeps an object alive, and answers what the slot that refers to it must hold from now on.
     #[must_use]
     pub fn trace(&self, tx: &mut Tx, tracer: Tracer, slot: Reference) -> Reference {
+        let slot = self.as_marker_sees(tx, tracer, slot);
         if let Some(known) = self.survivor(tx, tracer, slot) {
             return known;
         }
@@ -40,6 +46,9 @@ impl Heap {
         }
         tx.count(self.objects_visited, 1);
         if let Tracer::Scavenge(_) = tracer {
+            if !self.finds_room(tx, slot) {
+                return slot;
+            }
             let space = Space::Tenure;
             tx.set(self.spaces.at(slot.object), Some(space));
             tx.reach(self.object_moved);
@@ -47,6 +56,26 @@ impl Heap {
         }
         tx.set(self.marks.at(slot.object), true);
         slot
+    }
+
+    /// An object that cannot be copied is forwarded to itself, and stays where it is.
+    fn finds_room(&self, tx: &mut Tx, object: Reference) -> bool {
+        let Some(room) = self.room else {
+            return true;
+        };
+        if tx.get(room) == Room::Low && tx.maybe() {
+            note!(tx, "finds no room to copy {object}, and raises the backout flag");
+            tx.set(room, Room::Exhausted);
+        }
+        !self.is_aborting(tx)
+    }
+
+    /// `fixupForwardedSlot`: after an aborted scavenge, the marker goes on to the copy.
+    fn as_marker_sees(&self, view: &View, tracer: Tracer, slot: Reference) -> Reference {
+        match tracer == Tracer::Mark && self.is_aborting(view) {
+            true => self.find(view, slot.object).unwrap_or(slot),
+            false => slot,
+        }
     }
 
     /// [Traces](Self::trace) the root in `slot`, and updates it.
@@ -77,8 +106,10 @@ impl Heap {
             _ if !tracer.covers(slot.space) => Some(slot),
             Tracer::Scavenge(_) => (self.find(view, slot.object)).filter(|&now| now != slot),
             Tracer::Mark | Tracer::MarkOld => {
-                (view.get(self.marks.at(slot.object))).then_some(slot)
+                let is_marked = view.get(self.marks.at(slot.object));
+                is_marked.then(|| self.as_marker_sees(view, tracer, slot))
             }
+            Tracer::FixUp => self.find(view, slot.object),
         }
     }
 
@@ -94,8 +125,10 @@ impl Vm<OpenJ9> {
         let cell = self.stacks.frames.at(stack);
         let mut frames = tx.get(cell);
         tx.count(self.stacks.frames_visited, frames.len());
-        for frame in &mut frames {
-            self.hooks.frame_scanned.fire(tx, self, FrameScan { tracer, stack, frame: *frame })?;
+        let depth = frames.len();
+        for (index, frame) in frames.iter_mut().enumerate() {
+            let scan = FrameScan { tracer, stack, frame: *frame, is_top: index + 1 == depth };
+            self.hooks.frame_scanned.fire(tx, self, scan)?;
             frame.local = frame.local.map(|slot| self.heap.trace(tx, tracer, slot));
         }
         if frames != *tx.peek(cell) {

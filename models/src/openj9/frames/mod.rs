@@ -173,8 +173,12 @@ fn claim_that_slots_follow(vm: &mut Assembly<OpenJ9>) {
         return;
     }
     vm.invariant_for_each(NO_DANGLING_REFERENCE, stacks, |view, vm, stack| {
+        // Nobody uses the slots of a parked stack, so they may wait for the scavenger.
+        let running = vm.stacks.running;
+        let is_parked = || running.ids().all(|thread| view.get(running.at(thread)) != stack);
         (view.peek(vm.stacks.frames.at(stack)).iter())
             .filter_map(|frame| frame.local)
+            .filter(|&local| !(vm.heap.is_forwarded(view, local) && is_parked()))
             .try_for_each(|local| vm.heap.check(view, stack, local))
     });
     vm.hooks.frame_scanned.add(move |tx, _, scan| {

@@ -25,7 +25,11 @@ impl Standard {
             vm.continuations.lists.flush_buffers(tx);
             finish_work(tx, vm, tracer, self.to_scavenge)?;
             tx.set(vm.heap.evacuating, None);
-            Ok(Some(Cycle::new(tracer, CycleKind::Concurrent, lists_had_entries)))
+            let cycle = Cycle::new(tracer, CycleKind::Concurrent, lists_had_entries);
+            match vm.heap.is_aborting(tx) {
+                true => self.abort(tx, vm, cycle).map(Some),
+                false => Ok(Some(cycle)),
+            }
         })
         .await;
     }
@@ -92,10 +96,12 @@ impl Standard {
             // It is fair, so that mutators which dirty cards for ever do not put off the final
             // pause.
             let take = me.atomic("takes work", |tx| take_work(tx, on, bit, work)).fair();
-            let Some(continuation) = take.await else {
+            let Some((continuation, is_to_be_scanned)) = take.await else {
                 return Flow::Break(());
             };
-            self.scan(me, on.vm, Scanner::Collector(bit), continuation).await;
+            if is_to_be_scanned {
+                self.scan(me, on.vm, Scanner::Collector(bit), continuation).await;
+            }
             on.release_access(me).await;
             Flow::Continue(())
         })
@@ -125,7 +131,7 @@ fn take_work(
     on: Running<'_, OpenJ9>,
     bit: ScanBit,
     work: Cell<IdSet<ContinuationId>>,
-) -> StepResult<Option<ContinuationId>> {
+) -> StepResult<Option<(ContinuationId, bool)>> {
     on.poll(tx)?;
     if tx.peek(work).is_empty() || tx.maybe() {
         say!(tx, "leaves any remaining work to the final pause");
@@ -136,8 +142,14 @@ fn take_work(
     say!(tx, "reaches {continuation}'s Continuation, as mutators run");
     tx.remove(work, continuation);
     on.vm.access.hold(tx);
-    on.vm.heap.trace_object(tx, tracer_for(tx, on.vm, bit), Heap::object_of(continuation));
-    Ok(Some(continuation))
+    Ok(Some((continuation, reach(tx, on.vm, tracer_for(tx, on.vm, bit), continuation))))
+}
+
+/// Answers whether its stack is to be scanned. A scavenger scans no object that it failed to copy.
+fn reach(tx: &mut Tx, vm: &Vm<OpenJ9>, tracer: Tracer, continuation: ContinuationId) -> bool {
+    let object = Heap::object_of(continuation);
+    vm.heap.trace_object(tx, tracer, object);
+    !vm.heap.is_aborting(tx) || tracer == Tracer::MarkOld || vm.heap.survives(tx, tracer, object)
 }
 
 fn tracer_for(view: &View, vm: &Vm<OpenJ9>, bit: ScanBit) -> Tracer {
@@ -154,7 +166,9 @@ fn finish_work(
     work: Cell<IdSet<ContinuationId>>,
 ) -> StepResult {
     for continuation in tx.replace(work, IdSet::new()).iter() {
-        if vm.continuations.state(tx, continuation).life != Life::Finished {
+        if vm.continuations.state(tx, continuation).life != Life::Finished
+            && reach(tx, vm, tracer, continuation)
+        {
             vm.scan_continuation(tx, tracer, continuation)?;
         }
     }

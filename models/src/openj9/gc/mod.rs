@@ -4,18 +4,19 @@
 //! Upstream: `runtime/gc_glue_java`, `runtime/gc_modron_standard/StandardAccessBarrier.cpp` and
 //! `runtime/gc_realtime`.
 
+mod backout;
 mod concurrent;
 mod metronome;
 pub mod phases;
 mod standard;
+mod validator;
 
 use self::metronome::Metronome;
 use self::standard::Standard;
-use crate::kernel::{Assembly, Module, Plan, Spec};
-use crate::openj9::core::{FirstSpace, GcPolicy, OpenJ9, Space};
+use crate::kernel::{Assembly, Module, Op, Plan, Spec};
+use crate::openj9::core::{FirstSpace, GcPolicy, MayAbort, OpenJ9, Room, Space};
 use crate::openj9::handshake::MountHandshake;
 use crate::protocol;
-use crate::runtime::Revision;
 use crate::runtime::{InputError, Property};
 use crate::workload::{Collection, Operation};
 
@@ -49,10 +50,44 @@ protocol! {
     }
 }
 
+protocol! {
+    /// What the marker's validator of stack slots accepts.
+    pub enum MarkerValidator for "marker_validator", today ClassPointer {
+        /// An object whose header holds a class, which that of a forwarded object does not.
+        ClassPointer = "class-pointer",
+        /// It is told `COULD_BE_FORWARDED`, as the scavenger's is, and reads no header.
+        CouldBeForwarded = "proposed-could-be-forwarded",
+    }
+}
+
+protocol! {
+    /// How a scavenge that has run out of room recovers.
+    pub enum Backout for "backout", today FixesLists {
+        /// After a concurrent scavenge, the detached continuation lists are not put back
+        /// (3fea8c7fa4).
+        LosesLists = "pr-19341",
+        /// They are put back, and the global collection replaces each forwarded entry by its copy
+        /// (d70c5d9707).
+        FixesLists = "pr-19562",
+        /// They are put back, and no entry is replaced. That is half of the fix, and was never
+        /// upstream alone.
+        InventedStaleEntries = "invented-stale-entries",
+        /// A backout within one pause does not walk the stacks of young continuations. Upstream
+        /// never had this.
+        InventedNoStackWalk = "invented-no-stack-walk",
+    }
+}
+
 /// Upstream's `Assert_MM_…`.
 pub const GC_ASSERTIONS: Property = Property::new(
     "gc-assertions",
-    "The collector's own assertions about a continuation's state word hold.",
+    "The collector's own assertions about a continuation's state word and a stack's slots hold.",
+);
+
+/// Claimed where a scavenge can run out of room.
+pub const CONTINUATIONS_STAY_LISTED: Property = Property::new(
+    "continuations-stay-listed",
+    "After a collection, each live continuation is on a list and has its J9VMContinuation.",
 );
 
 /// Claimed of Metronome.
@@ -76,7 +111,8 @@ impl Module<OpenJ9> for Collectors {
         spec.operations(Collection::operations());
         spec.operation(Operation::new("fill heap", fill_heap, |_| Ok(FillHeap)));
         spec.protocol::<Collector>().protocol::<MetronomePreMount>();
-        spec.property(GC_ASSERTIONS).property(COLLECTION_ENDS);
+        spec.protocol::<MarkerValidator>().protocol::<Backout>();
+        spec.property(GC_ASSERTIONS).property(COLLECTION_ENDS).property(CONTINUATIONS_STAY_LISTED);
         spec.provides::<dyn GcPolicy>().needs::<dyn MountHandshake>().sees_inside([]);
     }
 
@@ -85,16 +121,20 @@ impl Module<OpenJ9> for Collectors {
         if collector == Collector::Metronome {
             plan.provide(Box::new(FirstSpace(Space::Tenure)));
         }
-        let backs_out = collector != Collector::Metronome && !collector.scavenges_concurrently();
-        match plan.workload.operations().find(|(op, _)| op.is::<FillHeap>()) {
-            Some((_, place)) if !backs_out => {
-                let name = collector.name();
-                let error = InputError::new(format!("backout is not modelled under `{name}`"));
-                let help = "`fill heap` needs a collector that scavenges in one pause";
-                Err(error.help(help).at(place.clone()))
-            }
-            _ => Ok(()),
+        let Some((_, place)) = plan.workload.operations().find(|(op, _)| op.is::<FillHeap>())
+        else {
+            return Ok(());
+        };
+        if collector == Collector::Metronome {
+            let error = InputError::new("backout is not modelled under `metronome`");
+            return Err(error
+                .help("`fill heap` needs a collector that scavenges")
+                .at(place.clone()));
         }
+        if collector.scavenges_concurrently() {
+            plan.provide(Box::new(MayAbort));
+        }
+        Ok(())
     }
 
     fn install(&self, vm: &mut Assembly<OpenJ9>) -> Result<(), InputError> {
@@ -104,12 +144,22 @@ impl Module<OpenJ9> for Collectors {
             _ => Box::new(standard),
         };
         vm.provide(policy);
+        if standard.collector.peek() == Collector::Concurrent || vm.core.heap.room.is_some() {
+            validator::validate_the_markers_slots(vm);
+        }
+        if vm.workload.uses(Op::is::<FillHeap>) {
+            backout::claim_that_continuations_stay_listed(vm);
+        }
         vm.perform(async |me, on, &collection: &Collection| {
             on.vm.gc().collect(me, on, collection).await;
         });
         vm.perform(async move |me, on, _: &FillHeap| {
             on.step(me, "fills the heap", |tx| {
-                tx.set(standard.is_heap_full, true);
+                match on.vm.heap.room {
+                    Some(_) if on.vm.heap.is_aborting(tx) => {}
+                    Some(room) => tx.set(room, Room::Low),
+                    None => tx.set(standard.is_heap_full, true),
+                }
                 Ok(())
             })
             .await;

@@ -1,13 +1,13 @@
 //! Gencon: its collections of one pause, the ends of its others, and its barriers.
 
-use super::Collector;
 use super::phases::{
     scan_clearable, scan_continuations, scan_roots, start_list_processing, unreached_continuations,
 };
+use super::{Backout, Collector};
 use crate::kernel::{Assembly, Running, Vm, Window, slot};
 use crate::openj9::core::{
-    Concurrency, ContinuationId, Cycle, CycleKind, CycleOutcome, GcPolicy, Heap, Load, NewObject,
-    OpenJ9, REMEMBERED_SET, Scanner, Tracer,
+    Concurrency, ContinuationId, Cycle, CycleKind, GcPolicy, Heap, Load, NewObject, OpenJ9,
+    REMEMBERED_SET, Room, Scanner, Tracer,
 };
 use crate::runtime::Chosen;
 use crate::workload::Collection;
@@ -25,8 +25,9 @@ pub struct Standard {
     pub to_scavenge: Cell<IdSet<ContinuationId>>,
     /// Those that a global cycle has yet to scan, or to scan again because their card is dirty.
     pub to_mark: Cell<IdSet<ContinuationId>>,
-    backed_out: Witness,
-    backout_ended_marking: Witness,
+    pub backout: Chosen<Backout>,
+    pub backed_out: Witness,
+    pub backout_ended_marking: Witness,
     card_dirtied: Witness,
     pub scanned_concurrently: Witness,
     pub scanned_before_mount: Witness,
@@ -127,25 +128,20 @@ impl GcPolicy for Standard {
     }
 
     fn post_unmount(&self, tx: &mut Tx, vm: &Vm<OpenJ9>, continuation: ContinuationId) {
-        if let Some(remembered) = self.remembered
-            && (vm.heap.find(tx, Heap::object_of(continuation)))
-                .is_some_and(|object| !object.space.is_young())
-        {
-            self.dirty_card(tx, vm, continuation);
-            tx.insert(remembered, continuation);
-        }
+        self.remember_if_old(tx, vm, continuation);
     }
 }
 
 impl Standard {
     pub fn new(vm: &mut Assembly<OpenJ9>) -> Self {
-        let collector = vm.revision();
+        let (collector, backout) = (vm.revision(), vm.revision());
         let has_referents = vm.is_open(REMEMBERED_SET)
             || vm.workload.uses(|op| op.is::<NewObject>() || op.is::<Load>());
         let remembers = has_referents && collector.peek() != Collector::Metronome;
         let model = &mut *vm.model;
         Self {
             collector,
+            backout,
             remembered: remembers.then(|| model.cell("remembered set", IdSet::new())),
             is_heap_full: model.ghost_cell("heap is full", false),
             to_scavenge: model.cell("scavenger's work", IdSet::new()),
@@ -206,32 +202,18 @@ impl Standard {
     fn scavenge(&self, tx: &mut Tx, vm: &Vm<OpenJ9>) -> StepResult<Cycle> {
         let tracer = Tracer::Scavenge(tx.get(vm.heap.allocate_in));
         let cycle = Cycle::new(tracer, CycleKind::OnePause, start_list_processing(tx, vm, tracer));
-        if tx.get(self.is_heap_full) && tx.maybe() {
-            return self.back_out(tx, vm, cycle);
-        }
+        // Each slot is put back by itself, so the last copy to fail leaves the most to undo.
+        let originals = (tx.get(self.is_heap_full) && tx.maybe()).then(|| vm.heap.objects(tx));
         scan_roots(tx, vm, tracer)?;
         scan_continuations(tx, vm, tracer, &self.remembered_continuations(tx))?;
         scan_continuations(tx, vm, tracer, &unreached_continuations(tx, vm, tracer))?;
-        Ok(cycle)
-    }
-
-    /// A copy found no room. Undoing the others leaves the heap as it was, so none is made here.
-    /// Answers the global collection that follows.
-    fn back_out(&self, tx: &mut Tx, vm: &Vm<OpenJ9>, scavenge: Cycle) -> StepResult<Cycle> {
-        note!(tx, "runs out of room and backs out, with no clearable phase");
-        tx.reach(self.backed_out);
-        vm.continuations.lists.back_out(tx);
-        vm.hooks.cycle_end.fire(tx, vm, Cycle { outcome: CycleOutcome::BackedOut, ..scavenge })?;
-        note!(tx, "follows with a global collection");
-        tx.count(vm.heap.collections_forced, 1);
-        if tx.get(vm.heap.is_cycle_on) {
-            tx.reach(self.backout_ended_marking);
-            return self.finish_marking(tx, vm);
+        match originals {
+            Some(originals) => self.back_out(tx, vm, cycle, &originals),
+            None => Ok(cycle),
         }
-        self.mark_in_one_pause(tx, vm)
     }
 
-    fn mark_in_one_pause(&self, tx: &mut Tx, vm: &Vm<OpenJ9>) -> StepResult<Cycle> {
+    pub fn mark_in_one_pause(&self, tx: &mut Tx, vm: &Vm<OpenJ9>) -> StepResult<Cycle> {
         vm.heap.wait_until_idle(tx)?;
         self.mark_the_rest(tx, vm, CycleKind::OnePause)
     }
@@ -250,6 +232,16 @@ impl Standard {
         Ok(cycle)
     }
 
+    pub fn remember_if_old(&self, tx: &mut Tx, vm: &Vm<OpenJ9>, continuation: ContinuationId) {
+        if let Some(remembered) = self.remembered
+            && (vm.heap.find(tx, Heap::object_of(continuation)))
+                .is_some_and(|object| !object.space.is_young())
+        {
+            self.dirty_card(tx, vm, continuation);
+            tx.insert(remembered, continuation);
+        }
+    }
+
     pub fn remembered_continuations(&self, view: &View) -> IdSet<ContinuationId> {
         self.remembered.map_or_else(IdSet::new, |remembered| view.get(remembered))
     }
@@ -266,7 +258,11 @@ impl Standard {
                 }
             }
         }
-        vm.sweep(tx, cycle.tracer)
+        vm.sweep(tx, cycle.tracer)?;
+        if let Some(room) = vm.heap.room.filter(|_| vm.heap.is_aborting(tx)) {
+            tx.set(room, Room::Low);
+        }
+        Ok(())
     }
 
     fn dirty_card(&self, tx: &mut Tx, vm: &Vm<OpenJ9>, continuation: ContinuationId) {

@@ -1,18 +1,22 @@
-//! Threads that look at virtual threads from outside: suspend-all and stack traces.
+//! Threads that look at others from outside: suspend-all, stack traces, and in [`single`] the
+//! suspension and inspection of one thread.
 //!
 //! Upstream: `runtime/jvmti/jvmtiThread.cpp`, and `getStackTraceForThread`.
 
+pub mod single;
 mod stack_trace;
 mod suspension;
 
+use self::single::Words;
+pub use self::single::{SingleThreads, ThreadSuspender, ThreadSuspension};
 use self::stack_trace::StackTraces;
 use self::suspension::Suspension;
 use crate::kernel::{Assembly, Module, Running, Spec, Vm, Window, slot};
-use crate::openj9::core::{ContinuationId, Heap, Life, OpenJ9, VmThreadId};
+use crate::openj9::core::{ContinuationId, Heap, Life, OpenJ9, StackId, VmThreadId};
 use crate::protocol;
-use crate::runtime::{InputError, Property};
+use crate::runtime::{Chosen, InputError, Property};
 use crate::workload::{Operation, ThreadKind};
-use vmrace_sim::{Actor, IdSet, StepResult, Tx, View, ensure};
+use vmrace_sim::{Actor, IdSet, StepResult, Tx, View, ensure, say};
 
 protocol! {
     /// How JVMTI's `SuspendAllVirtualThreads` and `ResumeAllVirtualThreads` find the threads.
@@ -33,6 +37,9 @@ protocol! {
         IdentityOnly = "identity-only",
         /// Also that the thread is not in a transition (55cb62f10f).
         NotInTransition = "pr-20306",
+        /// Also, here and in JVMTI, the carrier's stack is walked only if the thread is its
+        /// `currentContinuation`, and the thread's `J9VMContinuation` otherwise.
+        CurrentContinuation = "proposed-current-continuation",
     }
 }
 
@@ -43,10 +50,8 @@ pub const SUSPENDS_ALL: Property = Property::new(
 );
 
 /// Asserted by a sample that [may walk](StackTracer::may_walk).
-pub const TRACES_OWN_STACK: Property = Property::new(
-    "traces-own-stack",
-    "The stack trace of a virtual thread is taken from its own stack.",
-);
+pub const TRACES_OWN_STACK: Property =
+    Property::new("traces-own-stack", "The stack trace of a thread is taken from its own stack.");
 
 /// JVMTI's suspension of all virtual threads. Each function runs with the world stopped.
 #[slot("suspend_all")]
@@ -60,7 +65,7 @@ pub trait Suspender {
     /// `ResumeAllVirtualThreads`.
     fn resume_all(&self, tx: &mut Tx, vm: &Vm<OpenJ9>) -> StepResult;
 
-    /// Whether `thread` is held up at its next poll.
+    /// Whether `thread` is to run no more of its own code until it is resumed.
     fn is_suspended(&self, view: &View, thread: ContinuationId) -> bool;
 }
 
@@ -113,11 +118,14 @@ impl Module<OpenJ9> for Inspectors {
         let (suspension, stack_traces) = (Suspension::new(vm), StackTraces::new(all, vm));
         vm.provide::<dyn Suspender>(Box::new(suspension));
         vm.provide::<dyn StackTracer>(Box::new(stack_traces));
-        vm.hooks.polled.add(|tx, vm, thread| {
-            let is_suspended = (vm.roster.continuation_of(thread))
-                .is_some_and(|it| vm.get::<dyn Suspender>().is_suspended(tx, it));
-            tx.require(!is_suspended, "its virtual thread to be resumed")
-        });
+        // Step by step, it is the halt flags that hold a thread up.
+        if vm.find::<Words>().is_none() {
+            vm.hooks.polled.add(|tx, vm, thread| {
+                let is_suspended = (vm.roster.continuation_of(thread))
+                    .is_some_and(|it| vm.get::<dyn Suspender>().is_suspended(tx, it));
+                tx.require(!is_suspended, "its virtual thread to be resumed")
+            });
+        }
         let suspends_all = vm.property(SUSPENDS_ALL);
         vm.perform(async move |me, on, op: &InspectorOp| {
             let (vm, suspender) = (on.vm, on.vm.get::<dyn Suspender>());
@@ -152,6 +160,35 @@ fn ensure_suspended(
             let message = "is alive, but was on no continuation list and is not suspended";
             ensure!(tx, property, is_suspended, "{thread} {message}");
         }
+    }
+    Ok(())
+}
+
+/// Walks what is taken for the stack of `thread`: that of its halted `carrier`, if it has one.
+fn walk_virtual_thread(
+    tx: &mut Tx,
+    vm: &Vm<OpenJ9>,
+    (revision, traces_own_stack): (Chosen<StackTrace>, vmrace_sim::Property),
+    carrier: Option<VmThreadId>,
+    thread: ContinuationId,
+) -> StepResult {
+    let carrier = carrier.filter(|&carrier| {
+        tx.get(vm.continuations.current.at(carrier)) == Some(thread)
+            || !revision.is(tx, StackTrace::CurrentContinuation)
+    });
+    let stack = match carrier {
+        Some(carrier) => {
+            say!(tx, "halts {carrier} and walks the stack that it is running on");
+            Some(tx.get(vm.stacks.running.at(carrier)))
+        }
+        None => {
+            say!(tx, "walks the stack in the J9VMContinuation of {thread}");
+            vm.continuations.saved_stack(tx, thread)
+        }
+    };
+    if let Some(stack) = stack {
+        let is_own = stack == StackId::of(vm.roster.thread_of(thread));
+        ensure!(tx, traces_own_stack, is_own, "{stack} is walked as that of {thread}");
     }
     Ok(())
 }

@@ -1,11 +1,12 @@
 //! Taking the stack trace of a virtual thread through its carrier.
 
-use super::{StackTrace, StackTracer, TRACES_OWN_STACK};
+use super::single::{Count, Words};
+use super::{StackTrace, StackTracer, TRACES_OWN_STACK, walk_virtual_thread};
 use crate::kernel::{Assembly, Running, Vm, slot};
-use crate::openj9::core::{ContinuationId, OpenJ9, StackId, VmThreadId};
+use crate::openj9::core::{ContinuationId, OpenJ9, VmThreadId};
 use crate::runtime::Chosen;
 use vmrace_sim::readable;
-use vmrace_sim::{Actor, Cell, IdSet, Tx, Witness, ensure, say};
+use vmrace_sim::{Actor, Cell, IdSet, Tx, Witness, say};
 
 pub struct StackTraces {
     revision: Chosen<StackTrace>,
@@ -46,11 +47,9 @@ impl StackTracer for StackTraces {
         let walk = inspector.step(me, "halts a carrier", |tx| {
             vm.access.halt(tx, carrier.actor())?;
             if vm.get::<dyn StackTracer>().may_walk(tx, vm, carrier, thread) {
-                let stack = tx.get(vm.stacks.running.at(carrier));
-                say!(tx, "halts {carrier} and walks the stack that it is running on");
                 tx.reach(self.sampled);
-                let is_own = stack == StackId::of(vm.roster.thread_of(thread));
-                ensure!(tx, self.traces_own_stack, is_own, "{stack} is walked as that of {thread}");
+                let rule = (self.revision, self.traces_own_stack);
+                walk_virtual_thread(tx, vm, rule, Some(carrier), thread)?;
             }
             Ok(())
         });
@@ -69,9 +68,11 @@ impl StackTracer for StackTraces {
             say!(tx, "halts {carrier}, which is no longer {thread}, and gives up");
             return false;
         }
-        if self.revision.get(tx) == StackTrace::NotInTransition
-            && tx.get(fields.is_in_transition.at(thread))
-        {
+        let is_in_transition = |tx: &Tx| match vm.find::<Words>() {
+            Some(words) => tx.get(words.counts.at(thread)) == Count::IN_TRANSITION,
+            None => tx.get(fields.is_in_transition.at(thread)),
+        };
+        if self.revision.get(tx) != StackTrace::IdentityOnly && is_in_transition(tx) {
             say!(tx, "halts {carrier}, finds {thread} in a transition, and gives up");
             tx.reach(self.refused);
             return false;

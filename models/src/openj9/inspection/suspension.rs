@@ -1,5 +1,7 @@
-//! Suspending and resuming every virtual thread.
+//! Suspending and resuming every virtual thread. Each has one flag for that, unless the scenario
+//! has [`Words`].
 
+use super::single::Words;
 use super::{SuspendAll, Suspender, is_alive};
 use crate::kernel::{Assembly, Vm, slot};
 use crate::openj9::core::{ContinuationId, OpenJ9};
@@ -9,6 +11,7 @@ use vmrace_sim::{Cells, StepResult, Tx, View, Witness};
 pub struct Suspension {
     revision: Chosen<SuspendAll>,
     is_suspended: Cells<ContinuationId, bool>,
+    words: Option<Words>,
     thread_suspended: Witness,
 }
 
@@ -16,6 +19,7 @@ impl Suspension {
     pub fn new(vm: &mut Assembly<OpenJ9>) -> Self {
         Self {
             revision: vm.revision(),
+            words: vm.find().cloned(),
             is_suspended: vm.model.cells("suspended", |_| false),
             thread_suspended: vm.model.witness("thread-suspended"),
         }
@@ -40,7 +44,10 @@ impl Suspender for Suspension {
     fn suspend_all(&self, tx: &mut Tx, vm: &Vm<OpenJ9>) -> StepResult {
         for thread in vm.get::<dyn Suspender>().virtual_threads(tx, vm)? {
             if is_alive(tx, vm, thread) {
-                tx.set(self.is_suspended.at(thread), true);
+                match &self.words {
+                    Some(words) => words.suspend_in_pause(tx, vm, thread),
+                    None => tx.set(self.is_suspended.at(thread), true),
+                }
                 tx.reach(self.thread_suspended);
             }
         }
@@ -49,12 +56,18 @@ impl Suspender for Suspension {
 
     fn resume_all(&self, tx: &mut Tx, vm: &Vm<OpenJ9>) -> StepResult {
         for thread in vm.get::<dyn Suspender>().virtual_threads(tx, vm)? {
-            tx.set(self.is_suspended.at(thread), false);
+            match &self.words {
+                Some(words) => words.resume_in_pause(tx, vm, thread)?,
+                None => tx.set(self.is_suspended.at(thread), false),
+            }
         }
         Ok(())
     }
 
     fn is_suspended(&self, view: &View, thread: ContinuationId) -> bool {
-        view.get(self.is_suspended.at(thread))
+        match &self.words {
+            Some(words) => words.is_suspended_or_ending(view, thread),
+            None => view.get(self.is_suspended.at(thread)),
+        }
     }
 }

@@ -3,17 +3,19 @@
 //! A key is the address of a bytecode, and says nothing of the class that is there. An entry is
 //! right only because it goes before the memory of its class can be used again.
 
+mod queries;
 mod revised;
 mod today;
 mod walks;
 
+use self::queries::{EnterAndGrow, WalkWithOperands};
 use self::revised::Revised;
 use self::today::Today;
 use crate::kernel::{Assembly, Module, Running, Spec, Vm, slot};
-use crate::openj9::core::{Frame, Home, LoaderId, OpenJ9, StackId};
+use crate::openj9::core::{Frame, FrameScan, Home, LoaderId, OpenJ9};
 use crate::protocol;
 use crate::runtime::{InputError, Property};
-use crate::workload::{ClassId, Operation};
+use crate::workload::{ClassId, FrameUse, Operation};
 use vmrace_sim::{Actor, Tx, View};
 
 protocol! {
@@ -26,6 +28,8 @@ protocol! {
         On = "pr-21972",
         /// Such a frame is filed under the loader of its own class.
         ProposedOwnLoader = "proposed-own-loader",
+        /// The argument bits of a method with a breakpoint are filed under its original.
+        ProposedOriginalMethod = "proposed-original-method",
         /// Walkers do not take `mapCacheMutex`. Upstream never had this.
         InventedUnlocked = "invented-unlocked",
         /// A resumed walk keeps its table pointer from frame to frame. Upstream never had this.
@@ -37,6 +41,8 @@ protocol! {
         InventedNoLoaderFlush = "invented-no-loader-flush",
         /// Redefinition flushes nothing. Upstream never had this.
         InventedNoRedefinitionFlush = "invented-no-redefinition-flush",
+        /// Redefinition flushes every loader. Upstream never had this.
+        InventedFlushAll = "invented-flush-all-loaders",
     }
 }
 
@@ -62,8 +68,8 @@ pub trait MapCache {
     /// The loader in whose table the map of `frame` is filed. The frame has bytecodes.
     fn loader_for(&self, view: &View, vm: &Vm<OpenJ9>, frame: Frame) -> LoaderId;
 
-    /// A collector's look-up, within its scan of `stack`.
-    fn look_up(&self, tx: &mut Tx, vm: &Vm<OpenJ9>, stack: StackId, frame: Frame);
+    /// A collector's look-ups for one frame, within its scan of a stack.
+    fn look_up(&self, tx: &mut Tx, vm: &Vm<OpenJ9>, scan: FrameScan);
 
     /// A thread's walk of its own stack, step by step.
     async fn walk(&self, me: &mut Actor, walker: Running<'_, OpenJ9>, pace: Pace);
@@ -90,7 +96,7 @@ pub enum Pace {
     Resumed,
 }
 
-/// The module behind `walk`. It provides the [`MapCache`].
+/// The module behind `walk` and `grow stack entering`. It provides the [`MapCache`].
 pub struct StackMaps;
 
 impl Module<OpenJ9> for StackMaps {
@@ -99,6 +105,14 @@ impl Module<OpenJ9> for StackMaps {
         let resumed = "Walk it a frame at a time with Java code in between, as StackWalker does.";
         spec.operation(Operation::new("walk", walk, |_| Ok(Pace::Unbroken)));
         spec.operation(Operation::new("walk resumed", resumed, |_| Ok(Pace::Resumed)));
+        let operands = "Walk it while the top frame has operands pending.";
+        let operands = Operation::new("walk with operands", operands, |_| Ok(WalkWithOperands));
+        let grow = "Interpret a method, but first walk the stack with only its arguments pushed.";
+        let grow = Operation::new("grow stack entering <method>", grow, |words| {
+            Ok(EnterAndGrow(words.method()?))
+        });
+        spec.operation(operands.frames(FrameUse::NeedsOne))
+            .operation(grow.frames(FrameUse::Pushes));
         spec.protocol::<MapCaching>().property(MAP_HIT_IS_FRESH);
         spec.property(MAP_TABLE_IS_INTACT).property(NO_LEAKED_MAP_TABLE);
         spec.provides::<dyn MapCache>().sees_inside([]);
@@ -113,8 +127,12 @@ impl Module<OpenJ9> for StackMaps {
             _ => Box::new(Revised { today, anonymous_loader }),
         });
         vm.perform(async |me, on, &pace: &Pace| chosen(on.vm).walk(me, on, pace).await);
+        vm.perform(async move |me, on, _: &WalkWithOperands| {
+            today.walk_with_operands(me, on).await
+        });
+        vm.perform(async move |me, on, op: &EnterAndGrow| today.enter_and_grow(me, on, op.0).await);
         vm.hooks.frame_scanned.add(|tx, vm, scan| {
-            chosen(vm).look_up(tx, vm, scan.stack, scan.frame);
+            chosen(vm).look_up(tx, vm, scan);
             Ok(())
         });
         vm.hooks.class_redefined.add(|tx, vm, class| {

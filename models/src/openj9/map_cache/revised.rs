@@ -1,4 +1,4 @@
-//! The proposed repair of today's cache, and flushes that upstream never lacked.
+//! A proposed repair of today's cache, and flushes that upstream never lacked.
 
 use super::today::Today;
 use super::{MapCache, MapCaching};
@@ -24,7 +24,9 @@ impl MapCache for Revised {
     }
 
     fn class_redefined(&self, tx: &mut Tx, vm: &Vm<OpenJ9>, class: ClassId) {
-        if !self.today.revision.is(tx, MapCaching::InventedNoRedefinitionFlush) {
+        if self.today.revision.is(tx, MapCaching::InventedFlushAll) {
+            self.today.locals.ids().for_each(|loader| self.flush(tx, loader));
+        } else if !self.today.revision.is(tx, MapCaching::InventedNoRedefinitionFlush) {
             self.today.class_redefined(tx, vm, class);
         }
     }

@@ -1,44 +1,24 @@
 //! The tables as upstream has them now, and when they are flushed.
 
+use super::queries::{EnterAndGrow, MapKind, Pc, Query, Stage, WalkWithOperands};
 use super::{
     MAP_HIT_IS_FRESH, MAP_TABLE_IS_INTACT, MapCache, MapCaching, NO_LEAKED_MAP_TABLE, Pace, chosen,
 };
-use crate::kernel::{Assembly, Running, Vm, slot};
-use crate::openj9::core::{
-    ClassAddress, Frame, Home, LoaderId, MethodVersion, OpenJ9, StackId, Version,
-};
+use crate::kernel::{Assembly, Op, Running, Vm, slot};
+use crate::openj9::core::{Frame, FrameScan, Home, LoaderId, MethodVersion, OpenJ9, StackId};
 use crate::runtime::Chosen;
 use crate::workload::{ClassId, ThreadId};
 use std::collections::BTreeMap;
 use vmrace_sim::sync::Monitors;
-use vmrace_sim::{Actor, Cell, Cells, Piece, Tx, View, Witness, note, value};
+use vmrace_sim::{Actor, Cell, Cells, Counter, Piece, Tx, View, Witness, note, value};
 
-/// The address of a bytecode. An old version's ROM class stays where it is until it is unloaded.
-#[value]
-#[derive(Copy, PartialOrd, Ord)]
-struct Pc {
-    class: ClassAddress,
-    rom_class: Version,
-    /// The place of the method within its class.
-    offset: usize,
-}
-
-/// `localmapCache`. A map is known by the bytecodes that it was computed from.
+/// One of a loader's tables. A map is known by the bytecodes that it was computed from.
 #[value]
 #[derive(Default)]
 pub struct Table {
     maps: BTreeMap<Pc, MethodVersion>,
     /// An insertion, which may grow the table and move its entries, is half done.
     pub is_changing: bool,
-}
-
-/// The question that a walk has about one frame.
-#[value]
-#[derive(Copy)]
-pub struct Query {
-    pub loader: LoaderId,
-    pc: Pc,
-    pub bytecodes: MethodVersion,
 }
 
 /// A table pointer in a walker's local variable.
@@ -50,11 +30,17 @@ pub struct TablePointer {
     pub dangles: bool,
 }
 
+type Tables = Cells<LoaderId, Option<Table>>;
+
 #[derive(Clone, Copy)]
 pub struct Today {
     pub revision: Chosen<MapCaching>,
-    is_on: bool,
-    pub tables: Cells<LoaderId, Option<Table>>,
+    pub is_on: bool,
+    pub locals: Tables,
+    /// These three are kept only if a script has a use for them.
+    operands: Option<Tables>,
+    arguments: Option<Tables>,
+    pub stages: Option<Cells<StackId, Stage>>,
     pub mutexes: Monitors<LoaderId>,
     pub pointers: Cell<BTreeMap<ThreadId, TablePointer>>,
     /// Ghost truth: the bytecodes that a walk asked about, and those whose map it was given.
@@ -62,6 +48,8 @@ pub struct Today {
     pub intact: vmrace_sim::Property,
     finds_map: Piece,
     caches_map: Piece,
+    maps_computed: Counter,
+    bytecodes_read: Counter,
     hit: Witness,
     hit_on_unmounted_stack: Witness,
     flushed: Witness,
@@ -76,15 +64,16 @@ impl MapCache for Today {
         vm.classes.loader_of(vm.class_of(frame.method))
     }
 
-    fn look_up(&self, tx: &mut Tx, vm: &Vm<OpenJ9>, stack: StackId, frame: Frame) {
-        let Some(query) = self.query_for(tx, vm, frame) else {
-            return;
-        };
+    fn look_up(&self, tx: &mut Tx, vm: &Vm<OpenJ9>, scan: FrameScan) {
         let running = vm.stacks.running;
-        if !self.search(tx, query) {
-            self.insert(tx, query);
-        } else if running.ids().all(|thread| tx.get(running.at(thread)) != stack) {
-            tx.reach(self.hit_on_unmounted_stack);
+        for query in self.queries(tx, vm, scan.frame, scan.is_top.then_some(scan.stack)) {
+            if !self.search(tx, query) {
+                if self.compute(tx, query) {
+                    self.insert(tx, query);
+                }
+            } else if running.ids().all(|thread| tx.get(running.at(thread)) != scan.stack) {
+                tx.reach(self.hit_on_unmounted_stack);
+            }
         }
     }
 
@@ -93,7 +82,8 @@ impl MapCache for Today {
     }
 
     fn flush(&self, tx: &mut Tx, loader: LoaderId) {
-        if !self.is_on || tx.replace(self.tables.at(loader), None).is_none() {
+        let freed = self.tables_of(loader).filter_map(|table| tx.replace(table, None));
+        if !self.is_on || freed.count() == 0 {
             return;
         }
         note!(tx, "frees the map cache of {loader}");
@@ -124,11 +114,18 @@ impl Today {
             [MAP_HIT_IS_FRESH, MAP_TABLE_IS_INTACT, NO_LEAKED_MAP_TABLE].map(|it| vm.property(it));
         let revision = vm.revision();
         let is_on = revision.peek() != MapCaching::Off || vm.is_replaced::<dyn MapCache>();
+        let pushes = vm.workload.uses(Op::is::<WalkWithOperands>);
+        let enters = vm.workload.uses(Op::is::<EnterAndGrow>);
         let model = &mut *vm.model;
         Self {
             revision,
             is_on,
-            tables: model.cells("map cache of", |_| None),
+            locals: model.cells("map cache of", |_| None),
+            operands: pushes.then(|| model.cells("stackmapCache of", |_| None)),
+            arguments: enters.then(|| model.cells("argsbitsCache of", |_| None)),
+            stages: (pushes || enters).then(|| model.cells("top frame of", |_| Stage::Plain)),
+            maps_computed: model.counter("maps-computed"),
+            bytecodes_read: model.counter("bytecodes-read"),
             mutexes: Monitors::new(model, "mapCacheMutex"),
             pointers: model.ghost_cell("table pointers", BTreeMap::new()),
             wrong_hit: model.ghost_cell("wrong map", None),
@@ -143,22 +140,33 @@ impl Today {
         }
     }
 
-    /// What `getLocalsMap` asks the cache about `frame`, if anything.
-    pub fn query_for(&self, view: &View, vm: &Vm<OpenJ9>, frame: Frame) -> Option<Query> {
-        let bytecodes = frame.bytecodes.filter(|_| self.is_on)?;
-        self.revision.is(view, MapCaching::On);
-        let class = vm.class_of(bytecodes.method);
-        let pc = Pc {
-            class: vm.classes.address(view, class)?,
-            rom_class: bytecodes.version,
-            offset: vm.workload.names().methods_of(class).position(|it| it == bytecodes.method)?,
+    /// The table that `query` is for.
+    pub fn table(&self, query: Query) -> Cell<Option<Table>> {
+        let tables = match query.kind {
+            MapKind::Locals => Some(self.locals),
+            MapKind::Operands => self.operands,
+            MapKind::Arguments => self.arguments,
         };
-        Some(Query { loader: chosen(vm).loader_for(view, vm, frame), pc, bytecodes })
+        tables.expect("it is kept if a script needs it").at(query.loader)
+    }
+
+    fn tables_of(&self, loader: LoaderId) -> impl Iterator<Item = Cell<Option<Table>>> + use<> {
+        let kept = [Some(self.locals), self.operands, self.arguments].into_iter().flatten();
+        kept.map(move |tables| tables.at(loader))
+    }
+
+    /// Runs a mapper, and tells whether its map is to be cached. That takes an answer of zero, and
+    /// the operands' mapper answers how many there are.
+    pub fn compute(&self, tx: &mut Tx, query: Query) -> bool {
+        tx.count(self.maps_computed, 1);
+        // The arguments' mapper reads only the signature.
+        tx.count(self.bytecodes_read, usize::from(query.kind != MapKind::Arguments));
+        self.is_on && query.kind != MapKind::Operands
     }
 
     /// The search in `checkCache`. It tells whether there was a hit.
     pub fn search(&self, tx: &mut Tx, query: Query) -> bool {
-        let table = tx.peek(self.tables.at(query.loader)).as_ref();
+        let table = tx.peek(self.table(query)).as_ref();
         let Some(&map) = table.and_then(|table| table.maps.get(&query.pc)) else {
             return false;
         };
@@ -174,10 +182,10 @@ impl Today {
 
     /// The insertion in `updateCache`. It tells whether the key was new.
     pub fn insert(&self, tx: &mut Tx, query: Query) -> bool {
-        let Query { loader, pc, bytecodes } = query;
+        let Query { loader, pc, bytecodes, .. } = query;
         note!(tx, "caches the map of {bytecodes} in {loader}, under {}", pc.class);
         tx.uses(self.caches_map);
-        tx.modify(self.tables.at(loader), |table| {
+        tx.modify(self.table(query), |table| {
             let maps = &mut table.get_or_insert_default().maps;
             let is_new = !maps.contains_key(&pc);
             maps.entry(pc).or_insert(bytecodes);
@@ -186,7 +194,7 @@ impl Today {
     }
 
     pub fn declare_claims(self, vm: &mut Assembly<OpenJ9>) {
-        let Self { tables, wrong_hit, .. } = self;
+        let Self { locals, wrong_hit, .. } = self;
         vm.invariant(MAP_HIT_IS_FRESH, move |view, _| match view.get(wrong_hit) {
             Some((asked, given)) => {
                 Err(format!("a frame of {asked} is walked with the cached map of {given}"))
@@ -195,8 +203,8 @@ impl Today {
         });
         vm.invariant_for_each(
             NO_LEAKED_MAP_TABLE,
-            tables.ids(),
-            move |view, vm, loader| match view.peek(tables.at(loader)).is_some()
+            locals.ids(),
+            move |view, vm, loader| match self.tables_of(loader).any(|it| view.peek(it).is_some())
                 && !vm.classes.exists(view, loader)
             {
                 true => Err(format!("{loader} has been freed, and its map cache has not")),
@@ -224,15 +232,12 @@ impl Today {
             let is_dead = |map: &&MethodVersion| {
                 is_meant(vm.class_of(map.method)) && vm.is_unloaded(view, map.method)
             };
-            let omission = |loader| {
-                let map =
-                    view.peek(self.tables.at(loader)).as_ref()?.maps.values().find(is_dead)?;
-                Some((
-                    self.tables.at(loader),
-                    format!("leaves the map of {map} in the cache of {loader}"),
-                ))
+            let omission = |(loader, table): (LoaderId, Cell<Option<Table>>)| {
+                let map = view.peek(table).as_ref()?.maps.values().find(is_dead)?;
+                Some((table, format!("leaves the map of {map} in the cache of {loader}")))
             };
-            self.tables.ids().filter_map(omission).collect()
+            let tables = |loader| self.tables_of(loader).map(move |table| (loader, table));
+            self.locals.ids().flat_map(tables).filter_map(omission).collect()
         });
     }
 }

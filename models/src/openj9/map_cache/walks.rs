@@ -1,9 +1,10 @@
 //! A thread's walk of its own stack, step by step through the cache.
 
-use super::today::{Query, TablePointer, Today};
+use super::queries::Query;
+use super::today::{TablePointer, Today};
 use super::{MapCaching, Pace};
 use crate::kernel::Running;
-use crate::openj9::core::{LoaderId, OpenJ9};
+use crate::openj9::core::{LoaderId, OpenJ9, StackId};
 use crate::workload::ThreadId;
 use vmrace_sim::{Actor, Flow, StepResult, Tx, ensure, say};
 
@@ -26,12 +27,17 @@ impl Today {
         .await;
     }
 
-    /// Goes to the frame that is `depth` mapped frames from the top, and reads the table pointer,
-    /// as the caller of `checkCache` does before any lock is taken.
+    /// Goes on to the map after the first `depth`, and reads the table pointer, as the caller of
+    /// `checkCache` does before any lock is taken. With the cache off, a walk is one step.
     fn next_query(&self, tx: &mut Tx, walker: Running<'_, OpenJ9>, depth: usize) -> Option<Query> {
         let (vm, frames) = (walker.vm, tx.get(walker.frames(tx)));
-        let mut queries = (frames.iter().rev()).filter_map(|&it| self.query_for(tx, vm, it));
-        let Some(query) = queries.nth(depth) else {
+        let mut top_of = Some(StackId::of(walker.thread));
+        let mut queries: Vec<_> =
+            frames.iter().rev().flat_map(|&it| self.queries(tx, vm, it, top_of.take())).collect();
+        if !self.is_on {
+            queries.drain(..).for_each(|query| _ = self.compute(tx, query));
+        }
+        let Some(&query) = queries.get(depth) else {
             tx.count(vm.stacks.frames_visited, frames.len());
             tx.modify(self.pointers, |pointers| pointers.remove(&walker.thread));
             vm.access.let_go(tx);
@@ -39,12 +45,12 @@ impl Today {
         };
         say!(tx, "walks to its frame of {}", query.bytecodes);
         vm.access.hold(tx);
-        self.read_table_pointer(tx, walker.thread, query.loader);
+        self.read_table_pointer(tx, walker.thread, query);
         Some(query)
     }
 
-    fn read_table_pointer(&self, tx: &mut Tx, walker: ThreadId, loader: LoaderId) {
-        let mut pointers = tx.get(self.pointers);
+    fn read_table_pointer(&self, tx: &mut Tx, walker: ThreadId, query: Query) {
+        let (loader, mut pointers) = (query.loader, tx.get(self.pointers));
         if let Some(last) = pointers.remove(&walker) {
             if last.dangles {
                 tx.reach(self.flushed_during_walk);
@@ -53,7 +59,7 @@ impl Today {
                 return;
             }
         }
-        if tx.peek(self.tables.at(loader)).is_some() {
+        if tx.peek(self.table(query)).is_some() {
             pointers.insert(walker, TablePointer { loader, dangles: false });
         }
         tx.set(self.pointers, pointers);
@@ -62,7 +68,7 @@ impl Today {
     /// `checkCache`. It tells whether there was a hit.
     async fn check_cache(&self, me: &mut Actor, walker: ThreadId, query: Query) -> bool {
         let step = me.atomic("looks in the map cache", |tx| {
-            self.lock_table(tx, walker, query.loader)?;
+            self.lock_table(tx, walker, query)?;
             let pointer = tx.peek(self.pointers).get(&walker).copied();
             ensure!(
                 tx,
@@ -81,16 +87,22 @@ impl Today {
     /// `updateCache`, after computing the map with no lock held.
     async fn update_cache(&self, me: &mut Actor, walker: ThreadId, query: Query) {
         let set_changing = |tx: &mut Tx, is_changing| {
-            tx.modify(self.tables.at(query.loader), |table| {
+            tx.modify(self.table(query), |table| {
                 table.get_or_insert_default().is_changing = is_changing;
             });
         };
         let begin = me.atomic("computes the map, and starts to insert it", |tx| {
-            self.lock_table(tx, walker, query.loader)?;
+            if !self.compute(tx, query) {
+                say!(tx, "computes the map of its operands, which is not cached");
+                return Ok(false);
+            }
+            self.lock_table(tx, walker, query)?;
             set_changing(tx, true);
-            Ok(())
+            Ok(true)
         });
-        begin.fair().await;
+        if !begin.fair().await {
+            return;
+        }
         me.atomic("finishes the insertion", |tx| {
             if !self.insert(tx, query) {
                 tx.reach(self.computed_twice);
@@ -102,11 +114,12 @@ impl Today {
         .await;
     }
 
-    fn lock_table(&self, tx: &mut Tx, walker: ThreadId, loader: LoaderId) -> StepResult {
+    fn lock_table(&self, tx: &mut Tx, walker: ThreadId, query: Query) -> StepResult {
+        let loader = query.loader;
         if !self.revision.is(tx, MapCaching::InventedUnlocked) {
             self.mutexes.at(loader).lock(tx)?;
         }
-        let table = tx.peek(self.tables.at(loader)).as_ref();
+        let table = tx.peek(self.table(query)).as_ref();
         ensure!(
             tx,
             self.intact,

@@ -66,14 +66,14 @@ impl Mounting<OpenJ9> for Today {
         let (hooks, continuation) = (&on.vm.hooks, switch_of(on).continuation);
         let unmount = Transition { continuation, is_outermost: leaving == Leaving::Ends };
         let hand_back = |tx: &mut Tx| on.vm.scheduler().put_back(tx, on.thread, leaving);
-        transition::begin_unmount(me, on).await;
+        transition::begin_unmount(me, on, leaving).await;
         hooks.before_unmount.fire(me, on, unmount).await;
         if !transition::is_visible(on) && hooks.after_unmount.is_empty() {
             return me.call(async |me| swap::leave(me, on, leaving, hand_back).await).await;
         }
         me.call(async |me| swap::leave(me, on, leaving, |_| {}).await).await;
         hooks.after_unmount.fire(me, on, unmount).await;
-        transition::end_unmount(me, on, hand_back).await;
+        transition::end_unmount(me, on, leaving, hand_back).await;
     }
 }
 

@@ -1,8 +1,8 @@
 //! The Java code around the exchange of stacks. Each part ends at a poll.
 
 use super::switch_of;
-use crate::kernel::{Running, Window};
-use crate::openj9::core::{OpenJ9, Switch};
+use crate::kernel::{Leaving, Running, Window};
+use crate::openj9::core::{Crossing, OpenJ9, Switch};
 use vmrace_sim::{Actor, StepResult, Tx, say};
 
 /// Whether anybody can see it. A bare continuation has none.
@@ -15,6 +15,7 @@ pub async fn begin_mount(me: &mut Actor, on: Running<'_, OpenJ9>) {
         return;
     }
     let (fields, Switch { carrier, continuation }) = (on.vm.virtual_threads, switch_of(on));
+    on.vm.hooks.before_transition.fire(me, on, crossing(on, None)).await;
     on.step(me, "begins a mount", |tx| {
         say!(tx, "begins to mount {continuation}, and sets its carrierThread");
         tx.set(fields.is_in_transition.at(continuation), true);
@@ -32,12 +33,13 @@ pub async fn begin_mount(me: &mut Actor, on: Running<'_, OpenJ9>) {
 
 pub async fn end_mount(me: &mut Actor, on: Running<'_, OpenJ9>) {
     if is_visible(on) {
-        on.step(me, "ends the mount transition", |tx| set_in_transition(tx, on, false)).await;
+        on.step(me, "ends the mount transition", |tx| end(tx, on, None)).await;
     }
 }
 
-pub async fn begin_unmount(me: &mut Actor, on: Running<'_, OpenJ9>) {
+pub async fn begin_unmount(me: &mut Actor, on: Running<'_, OpenJ9>, leaving: Leaving) {
     if is_visible(on) {
+        on.vm.hooks.before_transition.fire(me, on, crossing(on, Some(leaving))).await;
         on.step(me, "begins an unmount transition", |tx| set_in_transition(tx, on, true)).await;
     }
 }
@@ -46,6 +48,7 @@ pub async fn begin_unmount(me: &mut Actor, on: Running<'_, OpenJ9>) {
 pub async fn end_unmount(
     me: &mut Actor,
     on: Running<'_, OpenJ9>,
+    leaving: Leaving,
     hand_back: impl Fn(&mut Tx) + Sync,
 ) {
     let (fields, Switch { carrier, continuation }) = (on.vm.virtual_threads, switch_of(on));
@@ -56,13 +59,32 @@ pub async fn end_unmount(
         })
         .await;
     }
+    // Only a listener can tell this from the end of the transition.
+    if is_visible(on) && !on.vm.hooks.transition_ended.is_empty() {
+        on.step(me, "clears a carrierThread", |tx| {
+            tx.set(fields.carrier_thread.at(continuation), None);
+            Ok(())
+        })
+        .await;
+    }
     on.step(me, "ends the unmount transition", |tx| {
         tx.set(fields.carrier_thread.at(continuation), None);
-        set_in_transition(tx, on, false)?;
+        end(tx, on, Some(leaving))?;
         hand_back(tx);
         Ok(())
     })
     .await;
+}
+
+fn end(tx: &mut Tx, on: Running<'_, OpenJ9>, leaving: Option<Leaving>) -> StepResult {
+    if is_visible(on) {
+        on.vm.hooks.transition_ended.fire(tx, on.vm, crossing(on, leaving))?;
+    }
+    set_in_transition(tx, on, false)
+}
+
+fn crossing(on: Running<'_, OpenJ9>, leaving: Option<Leaving>) -> Crossing {
+    Crossing { switch: switch_of(on), leaving }
 }
 
 fn set_in_transition(tx: &mut Tx, on: Running<'_, OpenJ9>, is_in_transition: bool) -> StepResult {

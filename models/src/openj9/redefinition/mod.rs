@@ -2,16 +2,19 @@
 //!
 //! Upstream: `redefineClassesCommon` in `runtime/jvmti/jvmtiClass.c`, and `runtime/util/hshelp.c`.
 
+mod class_table;
 mod gc_thread;
+mod heapify;
 mod today;
 
+use self::class_table::MarkLoaders;
 use self::today::Today;
 use crate::kernel::{Assembly, Module, Running, Spec, Vm, slot};
 use crate::openj9::compiler::Compiler;
 use crate::openj9::core::{ClassKind, OpenJ9};
 use crate::openj9::member_names::MemberNameIndex;
 use crate::protocol;
-use crate::runtime::InputError;
+use crate::runtime::{InputError, Property};
 use crate::workload::{ClassId, Redefine};
 use vmrace_sim::{Actor, StepResult, Tx};
 
@@ -48,7 +51,7 @@ protocol! {
 }
 
 protocol! {
-    /// Which thread runs the collection that `gc-then-heap-walk` asks for within a redefinition.
+    /// Which thread runs a collection within a redefinition.
     pub enum NestedCollection for "nested_collection", default SameThread {
         /// The redefining thread.
         SameThread = "same-thread",
@@ -56,6 +59,35 @@ protocol! {
         GcThread = "gc-thread",
     }
 }
+
+protocol! {
+    /// Whether a redefinition first moves objects from compiled frames to the heap.
+    pub enum Heapification for "heapification", default Off {
+        /// It does not, and so allocates no object.
+        Off = "off",
+        /// `-XX:+DynamicHeapification`: it halts the Java threads and restarts the world to allocate,
+        /// with `classUnloadMutex` held. It may find no room.
+        On = "on",
+        /// The same, with the compiler threads halted too.
+        HaltsCompilers = "proposed-halt-compilers",
+    }
+}
+
+protocol! {
+    /// When the new `J9Class` of an extended redefinition gets its `classObject`.
+    pub enum ClassObject for "class_object", today BeforeInsertion {
+        /// In `copyPreservedValues`, after it has gone into its loader's table.
+        AfterInsertion = "after-insertion",
+        /// Before it goes into that table (cc557e33ca).
+        BeforeInsertion = "pr-23378",
+    }
+}
+
+/// Asserted by `mark loaders`.
+pub const CLASS_HAS_OBJECT: Property = Property::new(
+    "class-has-object",
+    "Each class that a marker finds in a loader's table has a Class object.",
+);
 
 /// JVMTI's `RedefineClasses`, for one class. All but the first run with the world stopped.
 #[slot("redefinition")]
@@ -77,13 +109,15 @@ pub trait Redefiner {
     fn notify_jit(&self, tx: &mut Tx, vm: &Vm<OpenJ9>, class: ClassId);
 }
 
-/// The module behind `redefine`. It provides the [`Redefiner`].
+/// The module behind `redefine` and `mark loaders`. It provides the [`Redefiner`].
 pub struct Redefinitions;
 
 impl Module<OpenJ9> for Redefinitions {
     fn describe(&self, spec: &mut Spec<OpenJ9>) {
         spec.operation(Redefine::operation()).protocol::<Redefinition>().protocol::<OldCode>();
         spec.protocol::<RedefinitionLock>().protocol::<NestedCollection>();
+        spec.protocol::<Heapification>().protocol::<ClassObject>();
+        spec.operation(MarkLoaders::operation()).property(CLASS_HAS_OBJECT);
         spec.provides::<dyn Redefiner>().needs::<dyn MemberNameIndex>().needs::<dyn Compiler>();
         spec.sees_inside([]);
     }

@@ -1,6 +1,8 @@
 //! Redefinition as upstream has it now. The other revisions each move or drop a line of it.
 
+use super::class_table::ClassTables;
 use super::gc_thread::GcThread;
+use super::heapify::Heapifier;
 use super::{OldCode, Redefiner, Redefinition, RedefinitionLock};
 use crate::kernel::{Assembly, Running, Vm, Window, slot};
 use crate::openj9::compiler::Compiler;
@@ -15,7 +17,9 @@ pub struct Today {
     mode: Chosen<Redefinition>,
     old_code: Chosen<OldCode>,
     lock: Chosen<RedefinitionLock>,
+    heapifier: Option<Heapifier>,
     gc_thread: Option<GcThread>,
+    class_tables: Option<ClassTables>,
 }
 
 #[slot]
@@ -24,7 +28,11 @@ impl Redefiner for Today {
         let vm = on.vm;
         let (redefiner, index) = (vm.get::<dyn Redefiner>(), vm.get::<dyn MemberNameIndex>());
         let is_seen = vm.is_open(REDEFINITION) || vm.is_open(Window::PAUSE);
-        if is_seen || self.gc_thread.is_some() && index.needs_collection() {
+        if is_seen
+            || self.class_tables.is_some()
+            || self.heapifier.is_some()
+            || self.gc_thread.is_some() && index.needs_collection()
+        {
             return self.redefine_step_by_step(me, on, class).await;
         }
         on.stop_the_world(me, "redefines a class", |tx| {
@@ -86,7 +94,17 @@ impl Today {
             mode: vm.revision(),
             old_code: vm.revision(),
             lock: vm.revision(),
+            heapifier: Heapifier::if_chosen(vm),
             gc_thread: GcThread::if_chosen(vm),
+            class_tables: ClassTables::if_marked(vm),
+        }
+    }
+
+    async fn collect(&self, me: &mut Actor, vm: &Vm<OpenJ9>) {
+        let index = vm.get::<dyn MemberNameIndex>();
+        match self.gc_thread {
+            Some(gc_thread) => gc_thread.collect(me).await,
+            None => me.atomic("collects", |tx| index.make_heap_walkable(tx, vm)).await,
         }
     }
 
@@ -95,7 +113,7 @@ impl Today {
         let (redefiner, index) = (vm.get::<dyn Redefiner>(), vm.get::<dyn MemberNameIndex>());
         on.stop_the_world(me, "stops the world for a redefinition", |tx| {
             say!(tx, "stops the world to redefine {class}");
-            if index.needs_collection() {
+            if index.needs_collection() || self.heapifier.is_some() {
                 vm.heap.wait_until_idle(tx)?;
             }
             vm.access.keep_world_stopped(tx);
@@ -103,11 +121,18 @@ impl Today {
         })
         .await;
         redefiner.lock_out_compilers(me, on).await;
+        if let Some(heapifier) = self.heapifier
+            && heapifier.allocate(me, on, class).await
+        {
+            self.collect(me, vm).await;
+        }
         if index.needs_collection() {
-            match self.gc_thread {
-                Some(gc_thread) => gc_thread.collect(me).await,
-                None => me.atomic("collects", |tx| index.make_heap_walkable(tx, vm)).await,
-            }
+            self.collect(me, vm).await;
+        }
+        if let Some(tables) = self.class_tables
+            && self.mode.peek() == Redefinition::Extended
+        {
+            tables.insert_new_version(me, class).await;
         }
         me.atomic("replaces the class", |tx| redefiner.update_class(tx, vm, class)).await;
         if self.lock.peek() == RedefinitionLock::Late {

@@ -86,7 +86,7 @@ impl Module<OpenJ9> for ClassLoading {
             .await;
         });
         vm.hooks.frame_scanned.add(|tx, vm, scan| {
-            if !matches!(scan.tracer, Tracer::Scavenge(_)) {
+            if matches!(scan.tracer, Tracer::Mark | Tracer::MarkOld) {
                 vm.get::<dyn ClassUnloader>().mark_frame(tx, vm, scan.frame);
             }
             Ok(())
