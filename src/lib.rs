@@ -15,7 +15,7 @@
 //!
 //! Under `cargo test`, use [`assert_scenarios`] for scenario files, or [`assert_verified`] for a
 //! model alone. For more control, read a [`scenario`], [`search`] its cases, and keep what fails as
-//! a [`recording`].
+//! a [`recording`]. To find a workload that fails, [`explore`].
 //!
 //! # Features
 //!
@@ -40,8 +40,8 @@ mod bad_input;
 mod command;
 #[cfg(feature = "command")]
 mod confirm;
+pub mod explore;
 mod files;
-mod generate;
 mod output;
 pub mod recording;
 mod report;

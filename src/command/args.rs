@@ -48,13 +48,26 @@ impl Selection {
     }
 }
 
+/// How many cores to use.
+#[derive(Args)]
+pub struct Jobs {
+    /// Threads to use; it never changes the verdict, property or seed [default: all cores]
+    #[arg(short, long, value_name = "N", value_parser = value_parser!(u16).range(1..=JOBS_MAX))]
+    jobs: Option<u16>,
+}
+
+impl Jobs {
+    pub fn count(&self) -> Option<NonZeroUsize> {
+        self.jobs.and_then(|jobs| NonZeroUsize::new(jobs.into()))
+    }
+}
+
 /// What a search may use.
 #[derive(Args)]
 #[command(next_help_heading = "Budgets (running out is `incomplete`)")]
 pub struct Budgets {
-    /// Threads to use; it never changes the verdict, property or seed [default: all cores]
-    #[arg(short, long, value_name = "N", value_parser = value_parser!(u16).range(1..=JOBS_MAX))]
-    jobs: Option<u16>,
+    #[command(flatten)]
+    jobs: Jobs,
     /// Time for each case, from building its model to telling its story, such as 90s or 10m
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     max_time: Option<Duration>,
@@ -70,8 +83,7 @@ impl Budgets {
     /// A search within these budgets, which Ctrl-C or SIGTERM ends too.
     pub fn search(&self, engine: Engine) -> anyhow::Result<Search> {
         let mut search = Search::new(engine);
-        let jobs = self.jobs.and_then(|jobs| NonZeroUsize::new(jobs.into()));
-        search.jobs = jobs.unwrap_or(search.jobs);
+        search.jobs = self.jobs.count().unwrap_or(search.jobs);
         search.steps_max = self.max_steps;
         search.budget.time = self.max_time;
         search.budget.memory = Some(self.max_memory.unwrap_or_else(default_memory_budget));

@@ -148,7 +148,7 @@ fn comparison(found: &Recording, smaller: &Recording) -> String {
 }
 
 /// Writes `NAME.toml`, or `NAME-2.toml` and so on if that holds something else.
-fn save(scenario: &Scenario, wanted: &Path) -> anyhow::Result<PathBuf> {
+pub fn save(scenario: &Scenario, wanted: &Path) -> anyhow::Result<PathBuf> {
     let text = scenario.to_toml();
     let stem = wanted.file_stem().unwrap_or_default().to_string_lossy();
     let numbered = (2_u32..).map(|number| wanted.with_file_name(format!("{stem}-{number}.toml")));

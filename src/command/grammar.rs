@@ -1,6 +1,6 @@
 //! The commands. Each one's own options are beside its code.
 
-use super::{confirm, corpus, list, mutate, replay, search, shipped};
+use super::{confirm, corpus, explore, list, mutate, replay, search, shipped};
 use clap::{Parser, Subcommand};
 
 /// Find, record and replay races in JVM runtime protocols.
@@ -39,6 +39,14 @@ Examples:
   vmrace run scenarios --engine shuttle
   vmrace run stress.toml --for 10m --shard 2/8")]
     Run(search::RunArguments),
+    /// Generate workloads until one breaks a model
+    #[command(after_help = "\
+Examples:
+  vmrace explore openj9 --set reclamation=pr-17527 --baseline today
+  vmrace explore hotspot --for 10m --save findings
+
+Exit status: 0 nothing found, 1 something found, 2 bad input, 3 gave up.")]
+    Explore(explore::Arguments),
     /// Run a recording again, and tell its story
     #[command(after_help = "\
 Examples:

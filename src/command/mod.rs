@@ -6,6 +6,7 @@ mod attempt;
 mod confirm;
 mod corpus;
 mod explain;
+mod explore;
 mod grammar;
 mod list;
 mod mutate;
@@ -56,6 +57,7 @@ fn dispatch(command: Command, catalog: &Catalog) -> anyhow::Result<Status> {
     match command {
         Command::Check(arguments) => search::check(&arguments, catalog),
         Command::Run(arguments) => search::run(&arguments, catalog),
+        Command::Explore(arguments) => explore::explore(&arguments, catalog),
         Command::Replay(arguments) => replay::replay(&arguments, catalog),
         Command::Confirm(arguments) => confirm::confirm(&arguments, catalog),
         Command::Mutate(arguments) => mutate::mutate(&arguments, catalog),

@@ -41,6 +41,10 @@ pub fn report_path(path: PathBuf, advice: &'static str) -> Result<PathBuf, &'sta
     if is_input && !files::is_stream(&path) { Err(advice) } else { Ok(path) }
 }
 
+pub fn junit_path(text: &str) -> Result<PathBuf, &'static str> {
+    report_path(text.into(), "a JUnit report is called NAME.xml")
+}
+
 fn holds_a_recording(path: &Path) -> bool {
     let mut start = Vec::new();
     if path.is_file() {

@@ -11,15 +11,11 @@ use super::prediction::Prediction;
 use super::program::Program;
 use super::transcript::Ending;
 use crate::BadInput;
-use crate::generate::Generator;
+use crate::explore::RandomWorkloads;
 use crate::shrink::edits::{replaced, stretches};
 use vmrace_models::runtime::{Revisions, Runtime};
-use vmrace_sim::ModelBuilder;
 use vmrace_sim::engine::Dice;
 
-const METHODS: [&str; 3] = ["A.m", "A.n", "B.m"];
-const CLASSES: [&str; 2] = ["A", "B"];
-const OBJECTS: [&str; 2] = ["x", "y"];
 const OPERATIONS: usize = 50;
 /// The most runs of the JVM that go into shrinking one disagreement.
 const SHRINKS_MAX: usize = 150;
@@ -36,6 +32,9 @@ const LEFT_OUT: [&str; 6] = [
     "resume all",
 ];
 
+/// Scripts are mostly these, so that the other operations meet frames and parked threads.
+const FREQUENT: [&str; 4] = ["call <method>", "yield", "gc global", "return"];
+
 /// The settings that workloads take in turn, unless the user has chosen.
 pub fn settings(vm: Vm) -> &'static [(&'static str, &'static [&'static str])] {
     match vm {
@@ -51,6 +50,7 @@ pub struct Comparison<'a> {
     runtime: &'a dyn Runtime,
     revisions: Revisions,
     dialect: Dialect,
+    workloads: RandomWorkloads<'a>,
     names: Names,
 }
 
@@ -81,8 +81,15 @@ impl<'a> Comparison<'a> {
         if let Some(why) = dialect.unfollowed(runtime, &revisions) {
             return Err(BadInput::new(why));
         }
-        let names = Names::new(dialect.vm, CLASSES, METHODS, OBJECTS);
-        Ok(Self { runtime, revisions, dialect, names })
+        let workloads = RandomWorkloads::new(runtime, |usage| match usage.syntax {
+            it if LEFT_OUT.contains(&it) || !dialect.forms.contains_key(it) => 0,
+            it if FREQUENT.contains(&it) => 3,
+            _ => 1,
+        });
+        let names = ["<class>", "<method>", "<object>"].map(|place| workloads.names(place));
+        let [classes, methods, objects] = names.each_ref().map(|it| it.iter().map(String::as_str));
+        let names = Names::new(dialect.vm, classes, methods, objects);
+        Ok(Self { runtime, revisions, dialect, workloads, names })
     }
 
     /// Runs the workload of `seed`, in the order of `seed`, on the model and on the JVM.
@@ -95,16 +102,9 @@ impl<'a> Comparison<'a> {
     }
 
     fn plan(&self, seed: u64) -> Result<Plan, BadInput> {
-        let mut vocabulary = self.runtime.operations();
-        vocabulary.retain(|it| self.dialect.forms.contains_key(it.syntax));
-        vocabulary.retain(|it| !LEFT_OUT.contains(&it.syntax));
-        let names: [(_, &[_]); 3] =
-            [("<method>", &METHODS), ("<class>", &CLASSES), ("<object>", &OBJECTS)];
-        let (runtime, revisions, mut dice) = (self.runtime, &self.revisions, Dice::new(seed));
-        let generator = Generator { runtime, vocabulary: &vocabulary, names: &names };
-        let mut model = ModelBuilder::new();
-        runtime.build(&generator.workload(OPERATIONS, &mut dice), revisions, &mut model)?;
-        Ok(Execution::at_random(&model.build(), &mut dice, 4 * OPERATIONS).plan())
+        let mut dice = Dice::new(seed);
+        let model = self.workloads.model(OPERATIONS, &self.revisions, &mut dice)?;
+        Ok(Execution::at_random(&model, &mut dice, 4 * OPERATIONS).plan())
     }
 
     /// Answers `None` if `plan` makes no sense.

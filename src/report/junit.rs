@@ -14,17 +14,17 @@ pub struct Junit {
 
 impl Junit {
     pub fn add_outcome(&mut self, scenario: &str, outcome: &Outcome, story: &str, time: Duration) {
-        let mut status = match outcome.status() {
-            Status::AsExpected => TestCaseStatus::success(),
-            Status::NotAsExpected => TestCaseStatus::non_success(NonSuccessKind::Failure),
-            Status::GaveUp | Status::BadInput => TestCaseStatus::non_success(NonSuccessKind::Error),
-        };
-        let story = anstream::adapter::strip_str(story).to_string();
-        status.set_message(text::verdict(outcome)).set_description(story);
+        let status = test_status(outcome.status(), &text::verdict(outcome), story);
         let mut test = TestCase::new(test_name(scenario, &outcome.case), status);
         let lines = [vec![text::verdict(outcome)], text::remarks(outcome)].concat();
         test.set_time(time).set_system_out(lines.join("\n"));
         self.add(scenario, test);
+    }
+
+    pub fn add_test(&mut self, suite: &str, name: &str, status: Status, message: &str, text: &str) {
+        let mut test = TestCase::new(name, test_status(status, message, text));
+        test.set_system_out(anstream::adapter::strip_str(text).to_string());
+        self.add(suite, test);
     }
 
     pub fn add_skipped(&mut self, scenario: &str, case: &Case, reason: &str) {
@@ -53,6 +53,16 @@ impl Junit {
         // The writer drops control characters, but not these two, which XML forbids as well.
         Ok(report.to_string()?.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}"))
     }
+}
+
+fn test_status(status: Status, message: &str, story: &str) -> TestCaseStatus {
+    let mut status = match status {
+        Status::AsExpected => TestCaseStatus::success(),
+        Status::NotAsExpected => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        Status::GaveUp | Status::BadInput => TestCaseStatus::non_success(NonSuccessKind::Error),
+    };
+    status.set_message(message).set_description(anstream::adapter::strip_str(story).to_string());
+    status
 }
 
 fn test_name(scenario: &str, case: &Case) -> String {

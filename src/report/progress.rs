@@ -10,11 +10,16 @@ use vmrace_sim::engine::Progress;
 /// Most searches end sooner than this, and a line for each would only flicker.
 const QUIET: Duration = Duration::from_millis(300);
 
-/// A copy of `search` that reports to standard error, if that is a terminal, until it is dropped.
-pub fn watched(search: &Search, subject: &str) -> Search {
+/// A line on standard error, if that is a terminal, until it is dropped.
+pub fn line() -> ProgressBar {
     let style =
         ProgressStyle::with_template("  {elapsed:>4} {wide_msg}").expect("it is well formed");
-    let line = ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear);
+    ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear)
+}
+
+/// A copy of `search` that reports to standard error, if that is a terminal, until it is dropped.
+pub fn watched(search: &Search, subject: &str) -> Search {
+    let line = line();
     let mut search = search.clone();
     if !line.is_hidden() {
         let subject = printable(subject);

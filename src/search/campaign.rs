@@ -42,6 +42,11 @@ impl Shard {
         (case.seed, case.runs) = (case.seed.wrapping_add(start), end - start);
     }
 
+    /// Its place among the shards, counted from 0, and how many there are.
+    pub fn place(self) -> (u32, u32) {
+        (self.index, self.count)
+    }
+
     /// A number of runs of which no shard will ever finish its part.
     pub fn endless_runs(self) -> u64 {
         u64::from(self.count).saturating_mul(1_000_000_000_000)

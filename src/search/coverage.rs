@@ -20,9 +20,17 @@ pub(crate) struct Baseline(BTreeMap<String, Findings>);
 impl Baseline {
     /// Samples `cases`, and the shipped scenarios of their models, unless `budget` runs out.
     pub fn sample(catalog: &Catalog, cases: &[Case], budget: &Budget) -> Option<Self> {
-        let meter = budget.start();
         let empty = |case: &Case| (case.model.clone(), Findings::default());
-        let mut models: BTreeMap<_, _> = cases.iter().map(empty).collect();
+        Self(cases.iter().map(empty).collect()).learn(catalog, cases, budget)
+    }
+
+    /// Samples the shipped scenarios of `model` alone.
+    pub fn of_model(catalog: &Catalog, model: &str, budget: &Budget) -> Option<Self> {
+        Self([(model.to_owned(), Findings::default())].into()).learn(catalog, &[], budget)
+    }
+
+    fn learn(self, catalog: &Catalog, cases: &[Case], budget: &Budget) -> Option<Self> {
+        let (meter, Self(mut models)) = (budget.start(), self);
         // A user's catalog may lack a shipped model or revision, and then has no use for its steps.
         let shipped: Vec<Case> = (shipped::all().into_iter())
             .filter_map(|it| it.read().ok()?.cases(catalog, &Overrides::default()).ok())
@@ -42,11 +50,14 @@ impl Baseline {
 
     /// The known steps of its model that `outcome` did not reach, each with its label.
     pub fn missed_by(&self, outcome: &Outcome) -> Vec<(Site, &'static str)> {
-        let known = self.0.get(&outcome.case.model).into_iter().flat_map(|it| &it.steps);
-        known
-            .filter(|(site, _)| !outcome.report.findings.steps.contains_key(site))
-            .map(|(&site, &label)| (site, label))
-            .collect()
+        self.missed(&outcome.case.model, &outcome.report.findings.steps)
+    }
+
+    /// The known steps of `model` that are not among `taken`.
+    pub fn missed(&self, model: &str, taken: &BTreeMap<Site, &str>) -> Vec<(Site, &'static str)> {
+        let known = self.0.get(model).into_iter().flat_map(|it| &it.steps);
+        let missed = known.filter(|(site, _)| !taken.contains_key(site));
+        missed.map(|(&site, &label)| (site, label)).collect()
     }
 }
 

@@ -7,6 +7,7 @@ mod causes;
 #[cfg(unix)]
 mod confirm;
 mod corpus;
+mod explore;
 mod files;
 mod hangs;
 mod interface;

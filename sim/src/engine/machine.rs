@@ -9,7 +9,8 @@ use super::{Choice, Decision, Dice, Findings};
 use crate::model::Goal;
 use crate::step::{Cause, History, Narration, Pending, Stage, Wait};
 use crate::values::Label;
-use crate::{Actor, ActorId, CellId, Id, Model, Obligation, Property, Steps, Stop, Tx, View};
+use crate::{Actor, ActorId, CellId, Id, Model, Obligation, Piece, Property, Site};
+use crate::{Steps, Stop, Tx, View};
 
 /// The cells and actors of one execution. It decides nothing: an engine says who steps.
 ///
@@ -245,6 +246,19 @@ impl Machine {
     #[inline]
     pub(crate) fn pending(&self, actor: ActorId) -> Option<Pending> {
         *self.stage.borrow().pending.get(actor.index())?
+    }
+
+    /// The place and the label of the step that `actor` stands at, unless it has ended.
+    #[inline]
+    pub fn next_step(&self, actor: ActorId) -> Option<(Site, &'static str)> {
+        self.pending(actor).map(|step| (step.site, step.label))
+    }
+
+    /// Hands over each piece that has been used since it was last handed over, here or in
+    /// [findings](Self::take_findings). It is cheap enough to ask after every step.
+    #[inline]
+    pub fn take_used(&mut self, each: impl FnMut(Piece)) {
+        self.tx().usage.take_pieces().for_each(each);
     }
 
     #[inline]

@@ -140,6 +140,11 @@ impl Model {
         self.parts.cell_name(cell, &self.names)
     }
 
+    /// The name of `cell` without the index of an array, unless the memory model added it.
+    pub fn family_name(&self, cell: CellId) -> Option<&str> {
+        (!self.is_of_memory(cell)).then(|| self.family(cell).name.as_str())
+    }
+
     /// The same model, in which only the properties that `wanted` accepts can fail.
     #[must_use]
     pub fn checking(&self, wanted: impl Fn(&str) -> bool) -> Self {
@@ -165,7 +170,8 @@ impl Model {
         self.checked[property.0]
     }
 
-    pub(crate) fn property_name(&self, property: Property) -> &str {
+    /// The name of `property`.
+    pub fn property_name(&self, property: Property) -> &str {
         &self.parts.properties[property.0]
     }
 

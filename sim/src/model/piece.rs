@@ -129,10 +129,15 @@ impl Usage {
         self.properties[property.0].get()
     }
 
+    #[inline]
+    pub fn take_pieces(&self) -> impl Iterator<Item = Piece> {
+        let used = self.pieces.iter().enumerate().filter(|(_, flag)| flag.take());
+        used.map(|(index, _)| Piece::new(index))
+    }
+
     /// Moves the flags into `findings`.
     pub fn drain(&self, model: &Model, findings: &mut Findings) {
-        let used = self.pieces.iter().enumerate().filter(|(_, flag)| flag.take());
-        findings.used = used.map(|(index, _)| Piece::new(index)).collect::<IdSet<_>>();
+        findings.used = self.take_pieces().collect::<IdSet<_>>();
         let judged = model.properties().iter().zip(&self.properties).filter(|(_, it)| it.take());
         findings.judged = judged.map(|(name, _)| name.clone()).collect();
     }

@@ -1,7 +1,7 @@
 //! The options of `check` and `run` that say where results go.
 
 use crate::BadInput;
-use crate::command::outputs::{keep_apart, report_path};
+use crate::command::outputs::{junit_path, keep_apart};
 use crate::command::{explain, recorder};
 use clap::{Args, ValueHint};
 use std::path::PathBuf;
@@ -35,8 +35,4 @@ impl Results {
         let others = inputs.iter().chain(record);
         self.junit.as_ref().map_or(Ok(()), |junit| keep_apart("--junit", junit, others))
     }
-}
-
-fn junit_path(text: &str) -> Result<PathBuf, &'static str> {
-    report_path(text.into(), "a JUnit report is called NAME.xml")
 }

@@ -1,0 +1,276 @@
+//! The rounds of an exploration.
+//!
+//! A round's workloads are drawn on one thread, tried on all, and taken in in the order in which
+//! they were drawn. Effort is counted in steps. So nothing depends on the cores or the clock but
+//! where it ends.
+
+use super::corpus::Corpus;
+use super::draft::Draft;
+use super::generator::Generator;
+use super::ground::Ground;
+use super::inquiry::{Conclusion, inquire};
+use super::lab::{Lab, Symptom};
+use super::ledger::{Explanation, Ledger};
+use super::mutation::Breeder;
+use super::summary::{Reach, Summary};
+use super::sweep::Sweep;
+use super::trial::{Method, Suspect, Trial};
+use super::{Event, Exploration};
+use rustc_hash::FxHashSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::thread;
+use std::time::Instant;
+use vmrace_sim::engine::Dice;
+
+/// Stalled workloads that wait for the checker. The smallest are kept.
+const STALLED_MAX: usize = 64;
+
+/// The ways to search, which take turns.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Lane {
+    /// The checker, on every small workload.
+    Sweep,
+    /// Runs, on workloads bred from the corpus.
+    Steer,
+    /// The checker, on workloads of the corpus: for rare races, and for what fails only in a loop.
+    Deepen,
+}
+
+impl Lane {
+    const ALL: [Self; 3] = [Self::Sweep, Self::Steer, Self::Deepen];
+
+    /// Its part of the effort, and the workloads in one of its rounds.
+    fn share_and_round(self) -> (u64, usize) {
+        match self {
+            Self::Sweep => (2, 16),
+            Self::Steer => (15, 128),
+            Self::Deepen => (3, 8),
+        }
+    }
+
+    fn method(self, draft: &Draft) -> Method {
+        match self {
+            Self::Sweep => Method::Check(100_000),
+            Self::Steer => Method::Sample,
+            // A loop shows only once every state has been seen.
+            Self::Deepen if draft.is_endless() && draft.operations() <= 2 => Method::Check(10_000),
+            Self::Deepen => Method::Check(2_000),
+        }
+    }
+}
+
+/// A trial, with an explanation for each of its suspects.
+struct Tried {
+    trial: Trial,
+    explanations: Vec<Explanation>,
+    effort: u64,
+}
+
+pub struct Explorer<'a> {
+    exploration: &'a Exploration,
+    ground: &'a Ground<'a>,
+    started: Instant,
+    dice: Dice,
+    sweep: Sweep<'a>,
+    corpus: Corpus,
+    stalled: BTreeSet<(usize, Draft)>,
+    deepened: FxHashSet<Draft>,
+    ledger: Ledger,
+    /// The symptoms that an inquiry has been made into.
+    inquired: BTreeSet<Symptom>,
+    /// By lane.
+    efforts: [u64; 3],
+    inquiry_effort: u64,
+    fault_sizes: BTreeMap<String, usize>,
+    reach: Reach,
+    summary: Summary,
+}
+
+type Listener<'a> = &'a mut dyn FnMut(Event<'_>) -> ControlFlow<()>;
+
+impl<'a> Explorer<'a> {
+    pub fn new(exploration: &'a Exploration, ground: &'a Ground<'a>) -> Self {
+        let shard = u64::from(exploration.shard.place().0);
+        Self {
+            exploration,
+            ground,
+            started: Instant::now(),
+            dice: Dice::new(Dice::new(exploration.seed).bits().wrapping_add(shard)),
+            sweep: Sweep::new(ground, exploration.shard),
+            corpus: Corpus::default(),
+            stalled: BTreeSet::new(),
+            deepened: FxHashSet::default(),
+            ledger: Ledger::default(),
+            inquired: BTreeSet::new(),
+            efforts: [0; 3],
+            inquiry_effort: 0,
+            fault_sizes: BTreeMap::new(),
+            reach: Reach::default(),
+            summary: Summary::default(),
+        }
+    }
+
+    pub fn run(mut self, listener: Listener<'_>) -> Summary {
+        while self.round(listener).is_continue() {}
+        self.summary.was_interrupted = self.exploration.interrupt.load(Relaxed);
+        self.reach.sum_up(self.ground, &mut self.summary);
+        self.summary
+    }
+
+    fn round(&mut self, listener: Listener<'_>) -> ControlFlow<()> {
+        let lane = self.next_lane();
+        let drafts = self.draw(lane);
+        self.summary.swept = self.sweep.swept();
+        // Even a round without workloads must give the other lanes their turn.
+        self.efforts[lane as usize] += 1_000;
+        for tried in self.try_all(&drafts, lane) {
+            let Some(tried) = tried else { return ControlFlow::Break(()) };
+            self.efforts[lane as usize] += tried.effort;
+            self.take_in(tried, lane, listener)?;
+            if self.exploration.workloads.is_some_and(|most| self.summary.workloads >= most) {
+                return ControlFlow::Break(());
+            }
+        }
+        if is_over(self.exploration, self.started) {
+            return ControlFlow::Break(());
+        }
+        listener(Event::Progress(&self.summary))
+    }
+
+    fn next_lane(&self) -> Lane {
+        if !self.sweep.has_finished_one() {
+            return Lane::Sweep;
+        }
+        let open = Lane::ALL.into_iter().filter(|&it| it != Lane::Sweep || !self.sweep.is_over());
+        let used = |&lane: &Lane| self.efforts[lane as usize] / lane.share_and_round().0;
+        open.min_by_key(used).expect("steering never ends")
+    }
+
+    /// Each workload with the seed of its runs.
+    fn draw(&mut self, lane: Lane) -> Vec<(Draft, u64)> {
+        let (ground, count) = (self.ground, lane.share_and_round().1);
+        let generator = Generator { vocabulary: &ground.vocabulary, dice: &mut self.dice };
+        let mut breeder = Breeder { generator, ground, corpus: &mut self.corpus };
+        let drafts = match lane {
+            Lane::Sweep => self.sweep.take(count),
+            Lane::Steer => (0..count).map(|_| breeder.next()).collect(),
+            Lane::Deepen => (0..count)
+                .map(|index| {
+                    let stalled = if index == 0 { self.stalled.pop_first() } else { None };
+                    stalled.map_or_else(|| breeder.next_to_check(), |(_, draft)| draft)
+                })
+                .filter(|draft| self.deepened.insert(draft.clone()))
+                .collect(),
+        };
+        drafts.into_iter().map(|draft| (draft, self.dice.bits())).collect()
+    }
+
+    /// In the order of `drafts`, with `None` for those that there was no time for.
+    fn try_all(&self, drafts: &[(Draft, u64)], lane: Lane) -> Vec<Option<Tried>> {
+        let Self { exploration, ground, started, corpus, ledger, .. } = self;
+        let next = AtomicUsize::new(0);
+        let try_next = || {
+            let index = next.fetch_add(1, Relaxed);
+            let (draft, seed) = drafts.get(index).filter(|_| !is_over(exploration, *started))?;
+            let mut lab = Lab::new(ground);
+            let trial = Trial::of(draft.clone(), lane.method(draft), *seed, corpus, &mut lab);
+            let explanations = trial.suspects.iter().map(|it| ledger.explain(it, &mut lab));
+            let explanations = explanations.collect();
+            Some((index, Tried { trial, explanations, effort: lab.effort }))
+        };
+        let work = || Vec::from_iter(std::iter::from_fn(try_next));
+        let mut all = Vec::from_iter(drafts.iter().map(|_| None));
+        thread::scope(|scope| {
+            let jobs = exploration.jobs.get().min(drafts.len());
+            let others = Vec::from_iter((1..jobs).map(|_| scope.spawn(work)));
+            let own = work();
+            let others = others.into_iter().flat_map(|it| it.join().expect("faults are contained"));
+            others.chain(own).for_each(|(index, tried)| all[index] = Some(tried));
+        });
+        all
+    }
+
+    fn take_in(&mut self, tried: Tried, lane: Lane, listener: Listener<'_>) -> ControlFlow<()> {
+        let Tried { trial, explanations, .. } = tried;
+        let Trial { draft, features, suspects, is_accepted, is_decided, .. } = trial;
+        if let Some(fault) = trial.fault.clone() {
+            self.note_fault(fault, &draft);
+        } else if !is_accepted {
+            return ControlFlow::Continue(());
+        }
+        self.corpus.add(&draft, &features);
+        self.reach.merge(trial.reach);
+        if trial.has_stalled && lane == Lane::Steer {
+            self.stalled.insert((draft.size(), draft));
+            _ = (self.stalled.len() > STALLED_MAX).then(|| self.stalled.pop_last());
+        }
+        self.summary.workloads += 1;
+        self.summary.checked += u64::from(is_decided);
+        (self.summary.runs, self.summary.features) = (self.reach.runs, self.corpus.len());
+        let mut fails = false;
+        for (suspect, explanation) in suspects.iter().zip(explanations) {
+            let conclusion = self.conclude(suspect, explanation);
+            let is_excused = |it: &_| matches!(it, Explanation::Script | Explanation::Baseline);
+            fails |= !matches!(&conclusion, Conclusion::Explained(it) if is_excused(it));
+            self.file(conclusion, &suspect.symptom.property, listener)?;
+        }
+        if lane == Lane::Sweep {
+            self.sweep.count(fails, is_decided);
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn note_fault(&mut self, fault: String, draft: &Draft) {
+        let least = self.fault_sizes.entry(fault.clone()).or_insert(usize::MAX);
+        if draft.size() < *least {
+            *least = draft.size();
+            self.summary.faults.insert(fault, self.ground.vocabulary.write(draft));
+        }
+    }
+
+    fn conclude(&mut self, suspect: &Suspect, explanation: Explanation) -> Conclusion {
+        let Explanation::Open(_) = explanation else { return Conclusion::Explained(explanation) };
+        // A defect that shows in many ways must not keep the search from going on. Until there is a
+        // finding, though, each failure may be the first.
+        let is_affordable = self.summary.findings.is_empty()
+            || self.inquiry_effort <= self.efforts.iter().sum::<u64>() / 3;
+        if !self.inquired.insert(suspect.symptom.clone()) && !is_affordable {
+            return Conclusion::Lost;
+        }
+        let mut lab = Lab::new(self.ground);
+        // An earlier trial of this round may have led to its finding.
+        let conclusion = match self.ledger.recognise(suspect, &mut lab) {
+            Explanation::Open(repairs) => inquire(suspect, &repairs, &mut self.ledger, &mut lab),
+            known => Conclusion::Explained(known),
+        };
+        self.inquiry_effort += lab.effort;
+        conclusion
+    }
+
+    fn file(&mut self, it: Conclusion, property: &str, listener: Listener<'_>) -> ControlFlow<()> {
+        let summary = &mut self.summary;
+        let count = |all: &mut BTreeMap<String, u64>| *all.entry(property.into()).or_default() += 1;
+        match it {
+            Conclusion::Explained(Explanation::Script) => summary.script_hangs += 1,
+            Conclusion::Explained(Explanation::Baseline) => count(&mut summary.in_baseline),
+            Conclusion::Explained(Explanation::Known(it)) => summary.findings[it].count += 1,
+            Conclusion::Explained(Explanation::Open(_)) | Conclusion::Lost => {
+                count(&mut summary.unexplained);
+            }
+            Conclusion::New(finding) => {
+                listener(Event::Found(summary.findings.push_mut(*finding)))?;
+                if self.exploration.against_today && !self.exploration.keeps_going {
+                    return ControlFlow::Break(());
+                }
+            }
+        }
+        ControlFlow::Continue(())
+    }
+}
+
+fn is_over(exploration: &Exploration, started: Instant) -> bool {
+    exploration.interrupt.load(Relaxed)
+        || exploration.time.is_some_and(|time| started.elapsed() >= time)
+}

@@ -1,0 +1,184 @@
+//! Random workloads, of whatever operations a model has.
+
+use super::draft::{Draft, Op, Thread, Word};
+use super::vocabulary::{Lack, Slot, Vocabulary};
+use vmrace_models::runtime::{InputError, Key};
+use vmrace_models::workload::ThreadKind;
+use vmrace_sim::engine::Dice;
+
+/// A bug needs few names, and needs operations to agree on them.
+const CLASSES: u8 = 3;
+const NAMES: u8 = 2;
+
+pub struct Generator<'a> {
+    pub vocabulary: &'a Vocabulary,
+    pub dice: &'a mut Dice,
+}
+
+impl Generator<'_> {
+    pub fn one_in(&mut self, odds: usize) -> bool {
+        self.dice.below(odds) == 0
+    }
+
+    pub fn pick<T>(&mut self, items: impl IntoIterator<Item = T>) -> Option<T> {
+        let mut items = Vec::from_iter(items);
+        (!items.is_empty()).then(|| items.swap_remove(self.dice.below(items.len())))
+    }
+
+    pub fn any_form(&mut self) -> usize {
+        self.dice.below(self.vocabulary.forms.len())
+    }
+
+    /// A carrier does little that a platform thread does not, and one goes without saying.
+    pub fn any_kind(&mut self) -> ThreadKind {
+        let weighted = self.vocabulary.kinds.iter().flat_map(|&kind| {
+            let is_common = matches!(kind, ThreadKind::Platform | ThreadKind::Virtual);
+            std::iter::repeat_n(kind, if is_common { 4 } else { 1 })
+        });
+        self.pick(weighted).expect("the model has a kind of thread")
+    }
+
+    /// The first name is the likeliest.
+    fn number(&mut self, count: u8) -> u8 {
+        (1..count).take_while(|_| self.one_in(3)).count() as u8
+    }
+
+    pub fn word(&mut self, slot: &Slot) -> Word {
+        match slot {
+            Slot::Class => Word::Class(self.number(CLASSES)),
+            Slot::Method => {
+                let method = u8::from(self.one_in(8));
+                Word::Method { class: self.number(CLASSES), method }
+            }
+            &Slot::Name { sort } => Word::Name { sort, name: self.number(NAMES) },
+            Slot::Handle(_) => Word::Handle(self.number(NAMES)),
+            // Mending finds it a thread.
+            Slot::Thread(_) => Word::Thread(u8::MAX),
+            Slot::Offered(words) => Word::Offered(self.dice.below(words.len()) as u8),
+        }
+    }
+
+    pub fn op(&mut self, form: usize) -> Op {
+        let slots = &self.vocabulary.forms[form].slots;
+        Op { form, words: slots.iter().map(|slot| self.word(slot)).collect() }
+    }
+
+    /// Puts `ops` at one place in a thread that may do the first, which is a new one if need be.
+    pub fn insert(&mut self, draft: &mut Draft, ops: &[Op]) {
+        let Some(first) = ops.first() else { return };
+        let vocabulary = self.vocabulary;
+        let suits = |kind| vocabulary.allows(first.form, kind);
+        let able = (0..draft.threads.len()).filter(|&it| suits(draft.threads[it].kind));
+        let Some(thread) = self.pick(able).or_else(|| self.add_thread(draft, suits)) else {
+            return;
+        };
+        let script = &mut draft.threads[thread].ops;
+        let place = self.dice.below(script.len() + 2).min(script.len());
+        script.splice(place..place, ops.iter().cloned());
+    }
+
+    fn add_thread(
+        &mut self,
+        draft: &mut Draft,
+        suits: impl Fn(ThreadKind) -> bool,
+    ) -> Option<usize> {
+        let likely = Some(self.any_kind()).filter(|&kind| suits(kind));
+        let kinds = self.vocabulary.kinds.iter().copied().filter(|&kind| suits(kind));
+        draft.threads.push(Thread::new(likely.or_else(|| self.pick(kinds))?));
+        Some(draft.threads.len() - 1)
+    }
+
+    /// Adds `count` operations of `forms` to the threads of `draft`.
+    pub fn fill(&mut self, draft: &mut Draft, forms: &[usize], count: usize) {
+        for _ in 0..count {
+            let form = forms[self.dice.below(forms.len())];
+            let op = self.op(form);
+            self.insert(draft, &[op]);
+        }
+        self.mend(draft);
+    }
+
+    /// Gives each operation what it declares that it needs, or else takes it away.
+    pub fn mend(&mut self, draft: &mut Draft) {
+        for index in 0..draft.threads.len() {
+            let thread = &mut draft.threads[index];
+            thread.ops.retain(|op| self.vocabulary.allows(op.form, thread.kind));
+            self.provide(thread);
+            let ops = std::mem::take(&mut thread.ops).into_iter();
+            draft.threads[index].ops = ops.filter_map(|op| self.aim(op, index, draft)).collect();
+        }
+        for thread in &mut draft.threads {
+            if let Some(serve) = self.vocabulary.serve {
+                let mut serves = 0;
+                thread.ops.retain(|op| op.form != serve || std::mem::replace(&mut serves, 1) == 0);
+                if self.vocabulary.fails_to_serve(thread) {
+                    thread.ops.push(self.op(serve));
+                }
+            }
+            thread.is_endless &= thread.kind != ThreadKind::Carrier && !thread.ops.is_empty();
+        }
+    }
+
+    fn provide(&mut self, thread: &mut Thread) {
+        let vocabulary = self.vocabulary;
+        while let Some((place, lack)) = vocabulary.first_lack(&thread.ops) {
+            let helps = |&form: &usize| {
+                vocabulary.provides(form, lack) && vocabulary.allows(form, thread.kind)
+            };
+            let all = Vec::from_iter((0..vocabulary.forms.len()).filter(helps));
+            // The first that is declared is the ordinary one.
+            let form = if self.one_in(2) { all.first().copied() } else { self.pick(all) };
+            let Some(mut op) = form.map(|form| self.op(form)) else {
+                thread.ops.remove(place);
+                continue;
+            };
+            if let Lack::Handle(handle) = lack {
+                let own = op.words.iter_mut().filter(|it| matches!(it, Word::Handle(_)));
+                own.for_each(|word| *word = handle);
+            }
+            thread.ops.insert(place, op);
+        }
+    }
+
+    /// `op` of the thread `own`, naming only threads that there are. It seldom names itself.
+    fn aim(&mut self, mut op: Op, own: usize, draft: &mut Draft) -> Option<Op> {
+        for (slot, word) in self.vocabulary.forms[op.form].slots.iter().zip(&mut op.words) {
+            let (Slot::Thread(kinds), Word::Thread(named)) = (slot, word) else { continue };
+            let suits =
+                |it: usize| draft.threads.get(it).is_some_and(|it| kinds.contains(&it.kind));
+            if !suits(usize::from(*named)) {
+                let may_be_own = self.one_in(8);
+                let able = (0..draft.threads.len()).filter(|&it| suits(it));
+                let known = self.pick(able.filter(|&it| may_be_own || it != own));
+                *named = known.or_else(|| self.add_thread(draft, |it| kinds.contains(&it)))? as u8;
+            }
+        }
+        Some(op)
+    }
+}
+
+/// The names that a generator may give to `slot`, if all scripts share them.
+pub fn words(slot: &Slot) -> Vec<Word> {
+    let methods = |class| (0..NAMES).map(move |method| Word::Method { class, method });
+    match *slot {
+        Slot::Class => (0..CLASSES).map(Word::Class).collect(),
+        Slot::Method => (0..CLASSES).flat_map(methods).collect(),
+        Slot::Name { sort } => (0..NAMES).map(|name| Word::Name { sort, name }).collect(),
+        Slot::Handle(_) | Slot::Thread(_) | Slot::Offered(_) => Vec::new(),
+    }
+}
+
+/// Takes away the operation for which the model refused `draft`, if `error` points at one.
+pub fn drop_refused(draft: &mut Draft, error: &InputError) -> bool {
+    let mut indices = error.location.keys().iter().filter_map(|key| match key {
+        Key::Index(index) => Some(*index),
+        Key::Name(_) => None,
+    });
+    let Some(thread) = indices.next().and_then(|index| draft.threads.get_mut(index)) else {
+        return false;
+    };
+    let place = indices.nth(usize::from(thread.is_endless)).filter(|&it| it < thread.ops.len());
+    let is_dropped = place.map(|place| thread.ops.remove(place)).is_some();
+    thread.is_endless &= !thread.ops.is_empty();
+    is_dropped
+}

@@ -1,0 +1,174 @@
+//! From a failure that nothing explains to a finding: its smallest workload, and what mends it.
+
+use super::Finding;
+use super::draft::{Draft, Thread, Word};
+use super::ground::Choice;
+use super::lab::{Answer, Care, Lab, Subject, Symptom};
+use super::ledger::{Explanation, Group, Ledger, Pattern, excuse};
+use super::trial::Suspect;
+use crate::recording::Recording;
+use vmrace_models::workload::ThreadKind;
+use vmrace_sim::DEADLOCK;
+
+/// For what is said of a shrunk workload.
+const THOROUGH: Care = Care { runs: 400, states: 50_000 };
+const SHRINKING: Care = Care { runs: 150, states: 0 };
+const SHORTEST: Care = Care { runs: 0, states: 20_000 };
+
+pub enum Conclusion {
+    New(Box<Finding>),
+    Explained(Explanation),
+    /// It could not be seen again.
+    Lost,
+}
+
+/// `repairs` are those of known defects, despite which `suspect` fails.
+pub fn inquire(
+    suspect: &Suspect,
+    repairs: &[Choice],
+    ledger: &mut Ledger,
+    lab: &mut Lab<'_>,
+) -> Conclusion {
+    let symptom = &suspect.symptom;
+    let care = if suspect.is_rare { suspect.care() } else { SHRINKING };
+    let mut subject = shrunk(suspect.subject.changed(repairs), symptom, care, lab);
+    if let Some(excuse) = excuse(&subject, symptom, THOROUGH, lab) {
+        return Conclusion::Explained(excuse);
+    }
+    let repair = repair(&subject, &symptom.property, lab);
+    if !subject.changes.is_empty() {
+        let plain = Subject { changes: Vec::new(), ..subject.clone() };
+        if !lab.shows(&plain, symptom, THOROUGH).fails() {
+            return Conclusion::Lost;
+        }
+        // Otherwise the earlier repairs stay, or the story might be that of a known defect.
+        if repair.is_some_and(|it| is_mended(&plain.changed(&[it]), &symptom.property, lab)) {
+            subject = plain;
+        }
+    }
+    let Some(recording) = record(&subject, symptom, lab) else { return Conclusion::Lost };
+    let Subject { draft, changes, mut ignored } = subject;
+    ignored.retain(|it| it != DEADLOCK);
+    let group = Group {
+        property: symptom.property.clone(),
+        settings: draft.settings.clone(),
+        root: repair.ok_or_else(|| recording.cause()),
+    };
+    // What fails only after another property, and goes with its repair, is a mere consequence.
+    let is_its =
+        |it: &Group| *it == group || (ignored.contains(&it.property) && it.root == group.root);
+    let known = ledger.groups.iter().position(is_its);
+    let settings = lab.ground.settings(&draft).collect();
+    let finding = known.unwrap_or(ledger.groups.len());
+    ledger.patterns.push(Pattern { symptom: symptom.clone(), draft, repair, finding });
+    if known.is_some() {
+        return Conclusion::Explained(Explanation::Known(finding));
+    }
+    ledger.groups.push(group);
+    let finding =
+        Finding { recording, settings, repair, despite: changes, behind: ignored, count: 1 };
+    Conclusion::New(Box::new(finding))
+}
+
+fn shrunk(mut best: Subject, symptom: &Symptom, care: Care, lab: &mut Lab<'_>) -> Subject {
+    let mut skipped = 0;
+    let mut has_shrunk = false;
+    loop {
+        let Some(smaller) = smaller(&best).into_iter().nth(skipped) else {
+            if !std::mem::take(&mut has_shrunk) {
+                return Subject { draft: best.draft.renamed(), ..best };
+            }
+            skipped = 0;
+            continue;
+        };
+        let serves =
+            !smaller.draft.threads.iter().any(|it| lab.ground.vocabulary.fails_to_serve(it));
+        // It must not turn into a hang of the script, or into a defect of the baseline.
+        if serves
+            && lab.shows(&smaller, symptom, care).fails()
+            && excuse(&smaller, symptom, care, lab).is_none()
+        {
+            (best, has_shrunk) = (smaller, true);
+        } else {
+            skipped += 1;
+        }
+    }
+}
+
+/// The subjects that are one edit simpler. The model refuses those that make no sense.
+fn smaller(subject: &Subject) -> Vec<Subject> {
+    let draft = &subject.draft;
+    let mut all = Vec::new();
+    let mut edit = |change: &dyn Fn(&mut Draft)| {
+        let mut smaller = subject.clone();
+        change(&mut smaller.draft);
+        all.extend((smaller.draft != *draft).then_some(smaller));
+    };
+    for (dial, &value) in draft.settings.iter().enumerate() {
+        (0..value).for_each(|lower| edit(&|it| it.settings[dial] = lower));
+    }
+    (0..draft.threads.len()).for_each(|thread| edit(&|it| it.remove_thread(thread)));
+    for (index, thread) in draft.threads.iter().enumerate() {
+        for rounds in [1, 2, 4].into_iter().filter(|_| thread.is_endless) {
+            let ops = vec![thread.ops.clone(); rounds].concat();
+            edit(&|it| it.threads[index] = Thread { ops: ops.clone(), ..Thread::new(thread.kind) });
+        }
+        for op in (0..thread.ops.len()).rev() {
+            edit(&|it| _ = it.threads[index].ops.remove(op));
+        }
+    }
+    for word in draft.words() {
+        // Operations that need each other, as a lock's do, share a name.
+        edit(&|it| {
+            it.threads.iter_mut().for_each(|it| it.ops.retain(|op| !op.words.contains(&word)))
+        });
+        if let Word::Method { class, method: 1.. } = word {
+            let first = Word::Method { class, method: 0 };
+            edit(&|it| it.words_mut().filter(|it| **it == word).for_each(|it| *it = first));
+        }
+    }
+    for (index, thread) in draft.threads.iter().enumerate() {
+        match thread.kind {
+            ThreadKind::Platform => {}
+            ThreadKind::Continuation => edit(&|it| it.threads[index].kind = ThreadKind::Virtual),
+            ThreadKind::Virtual => edit(&|it| it.threads[index].kind = ThreadKind::Platform),
+            ThreadKind::Carrier => (0..thread.ops.len()).for_each(|serve| {
+                edit(&|it| {
+                    it.threads[index].kind = ThreadKind::Platform;
+                    it.threads[index].ops.remove(serve);
+                });
+            }),
+        }
+        for (first, second) in (1..thread.ops.len()).map(|second| (second - 1, second)) {
+            edit(&|it| _ = it.threads[index].ops.drain(first..=second));
+        }
+    }
+    for index in 0..subject.ignored.len() {
+        let mut stricter = subject.clone();
+        stricter.ignored.remove(index);
+        all.push(stricter);
+    }
+    all
+}
+
+fn repair(subject: &Subject, property: &str, lab: &mut Lab<'_>) -> Option<Choice> {
+    let mut repairs = lab.ground.repairs.iter().copied();
+    repairs.find(|&repair| is_mended(&subject.changed(&[repair]), property, lab))
+}
+
+fn is_mended(subject: &Subject, property: &str, lab: &mut Lab<'_>) -> bool {
+    matches!(lab.breaks(subject, property, THOROUGH), Answer::Verified)
+}
+
+/// A shortest execution, if the checker can afford one.
+fn record(subject: &Subject, symptom: &Symptom, lab: &mut Lab<'_>) -> Option<Recording> {
+    let mut answers =
+        [SHORTEST, THOROUGH].into_iter().map(|care| lab.shows(subject, symptom, care));
+    let (found, engine) = answers.find_map(|answer| match answer {
+        Answer::Fails(found, engine) => Some((found, engine)),
+        Answer::Verified | Answer::Unseen => None,
+    })?;
+    let check = (!subject.ignored.is_empty()).then_some(&*symptom.property);
+    let case = lab.ground.case(&subject.draft, &subject.changes, check)?;
+    Some(Recording::new(&case, engine, &case.build(lab.ground.catalog).ok()?, &found))
+}

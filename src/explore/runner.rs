@@ -1,0 +1,211 @@
+//! Short runs of a small workload, scheduled by what the simulator cannot see: where operations
+//! begin and end.
+//!
+//! Most bugs need whole operations in a certain order, and one or two switches within them. So the
+//! actor of highest priority runs, and draws a new priority between operations and now and then
+//! within one. One that draws a low priority stays where it is while the others go a long way.
+
+use super::feature::Observer;
+use vmrace_sim::engine::{Attempt, Choices, Decision, Dice, Findings, Machine, Referee, Schedule};
+use vmrace_sim::{ActorId, CellId, DEADLOCK, Id, IdSet, Model, Piece, Property, Role, Site};
+
+/// Each run takes one of these for its odds against a new priority within an operation.
+const PATIENCES: [usize; 6] = [1, 2, 4, 4, 8, 24];
+/// The odds against a try at a way that need never be taken, such as a spurious wake-up.
+const OPTIONAL_ODDS: usize = 24;
+/// An actor that takes so many steps in a row may be spinning, and lets another go first.
+const SLICE: usize = 60;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    Racy,
+    /// An operation that has begun goes on until it ends or must wait.
+    WholeOperations,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum End {
+    Passed,
+    /// At the step with this site, or else in the final state.
+    Broke(Property, Option<Site>),
+    /// It was still going at its bound.
+    Stalled,
+    /// It went past a limit of the model, or got stuck where that does not count.
+    Void,
+}
+
+#[derive(Clone, Default)]
+struct Seat {
+    priority: u64,
+    /// While it is blocked, the cells that could change that.
+    awaits: Option<Vec<CellId>>,
+}
+
+pub struct Runner {
+    referee: Referee,
+    seats: Vec<Seat>,
+    is_operation: Vec<bool>,
+    bound: usize,
+    checks_deadlock: bool,
+    /// The pieces that the last run used, and that its last step did.
+    pub used: IdSet<Piece>,
+    just_used: Vec<Piece>,
+    pub observer: Option<Observer>,
+    /// Those of the last run, if they are wanted.
+    pub decisions: Option<Vec<Decision>>,
+    /// Of all runs.
+    pub steps: u64,
+}
+
+impl Runner {
+    /// `ignored` are the properties that do not count.
+    pub fn new(model: &Model, ignored: &[String], bound: usize) -> Self {
+        let model = model.checking(|name| !ignored.iter().any(|it| it == name));
+        Self {
+            referee: Referee::new(Machine::new(&model)),
+            seats: vec![Seat::default(); model.actors().len()],
+            is_operation: model.pieces().map(|it| matches!(it.1, Role::Operation(_))).collect(),
+            bound,
+            checks_deadlock: !ignored.iter().any(|it| it == DEADLOCK),
+            used: IdSet::new(),
+            just_used: Vec::new(),
+            observer: None,
+            decisions: None,
+            steps: 0,
+        }
+    }
+
+    pub fn take_findings(&mut self) -> Findings {
+        self.referee.machine.take_findings()
+    }
+
+    /// The schedule of the run of `seed`.
+    pub fn schedule(&mut self, seed: u64) -> Schedule {
+        self.decisions = Some(Vec::new());
+        self.run(seed, Order::Racy);
+        Schedule { decisions: self.decisions.take().unwrap_or_default(), loop_start: None }
+    }
+
+    pub fn run(&mut self, seed: u64, order: Order) -> End {
+        let mut dice = Dice::new(seed);
+        if let Some(end) = self.restart(&mut dice) {
+            return end;
+        }
+        let patience = PATIENCES[dice.below(PATIENCES.len())];
+        let (mut last, mut in_a_row, mut taken) = (None, 0, 0);
+        while taken < self.bound {
+            let holder = last.filter(|&it| order == Order::WholeOperations && self.is_ready(it));
+            let Some(mut actor) = holder.or_else(|| self.first_ready()) else {
+                return self.finish();
+            };
+            let mut choices = Choices::Forced;
+            if order == Order::Racy && dice.below(OPTIONAL_ODDS) == 0 {
+                (actor, choices) = (ActorId::new(dice.below(self.seats.len())), Choices::Any);
+            }
+            let has_stepped = match self.step(actor, choices) {
+                Ok(has_stepped) => has_stepped,
+                Err(end) => return end,
+            };
+            if !has_stepped {
+                continue;
+            }
+            taken += 1;
+            in_a_row = if last == Some(actor) { in_a_row + 1 } else { 0 };
+            let (begins, is_between) = self.note_use();
+            let spins = in_a_row >= SLICE || self.referee.machine.retried();
+            let gives_way = match order {
+                Order::Racy => is_between || dice.below(patience) == 0,
+                Order::WholeOperations => begins,
+            };
+            last = (!spins && !gives_way).then_some(actor);
+            if last.is_none() {
+                self.seats[actor.index()].priority = dice.bits();
+            }
+            if spins {
+                let other = dice.below(self.seats.len());
+                self.seats[other].priority = dice.bits();
+            }
+        }
+        End::Stalled
+    }
+
+    fn restart(&mut self, dice: &mut Dice) -> Option<End> {
+        self.referee.machine.load_dice(Dice::new(dice.bits()));
+        self.referee.machine.restart();
+        self.seats.fill_with(|| Seat { priority: dice.bits(), awaits: None });
+        self.observer.iter_mut().for_each(Observer::restart);
+        self.used = IdSet::new();
+        self.take_use();
+        self.note_use();
+        self.referee.start().map(|breach| End::Broke(breach.property, None))
+    }
+
+    fn is_ready(&self, actor: ActorId) -> bool {
+        self.seats[actor.index()].awaits.is_none() && !self.referee.machine.has_ended(actor)
+    }
+
+    fn first_ready(&self) -> Option<ActorId> {
+        let actors = (0..self.seats.len()).map(ActorId::new);
+        actors.filter(|&it| self.is_ready(it)).max_by_key(|it| self.seats[it.index()].priority)
+    }
+
+    /// Answers whether `actor` could step.
+    fn step(&mut self, actor: ActorId, choices: Choices<'_>) -> Result<bool, End> {
+        let Some(step) = self.referee.machine.next_step(actor) else { return Ok(false) };
+        self.steps += 1;
+        let mut reads = Vec::new();
+        let attempt = self.referee.step_seen(actor, choices, |machine| {
+            if self.observer.is_some() {
+                reads = machine.reads();
+            }
+            self.decisions.iter_mut().for_each(|all| all.push(machine.decision()));
+        });
+        match attempt {
+            Attempt::Taken => {}
+            Attempt::Failed(breach) => {
+                self.take_use();
+                self.note_use();
+                return Err(End::Broke(breach.property, Some(step.0)));
+            }
+            Attempt::Exceeded(_) => return Err(End::Void),
+            Attempt::Blocked | Attempt::Impossible => {
+                self.seats[actor.index()].awaits = Some(self.referee.machine.reads());
+                return Ok(false);
+            }
+        }
+        self.take_use();
+        let machine = &self.referee.machine;
+        if let Some(observer) = &mut self.observer {
+            observer.see(machine, actor, step, (&reads, &self.just_used));
+        }
+        let writes = machine.writes();
+        self.seats[actor.index()].awaits = None;
+        for seat in &mut self.seats {
+            seat.awaits.take_if(|cells| cells.iter().any(|cell| writes.contains(cell)));
+        }
+        Ok(true)
+    }
+
+    fn take_use(&mut self) {
+        self.just_used.clear();
+        self.referee.machine.take_used(|piece| self.just_used.push(piece));
+    }
+
+    /// Answers whether the last step led up to an operation that is new to this run, and whether it
+    /// began or ended any.
+    fn note_use(&mut self) -> (bool, bool) {
+        let (mut begins, mut is_between) = (false, false);
+        for &piece in &self.just_used {
+            let is_operation = self.is_operation[piece.index()];
+            begins |= self.used.insert(piece) && is_operation;
+            is_between |= is_operation;
+        }
+        (begins, is_between)
+    }
+
+    fn finish(&mut self) -> End {
+        let Some(breach) = self.referee.machine.finish() else { return End::Passed };
+        let is_hang = self.referee.machine.model().property_name(breach.property) == DEADLOCK;
+        if is_hang && !self.checks_deadlock { End::Void } else { End::Broke(breach.property, None) }
+    }
+}
