@@ -20,7 +20,10 @@ struct Entry {
 pub struct Corpus {
     places: FxHashMap<Feature, usize>,
     /// By sort, and then by nearness.
-    entries: [[Vec<Entry>; 3]; 3],
+    entries: [[Vec<Entry>; 4]; 3],
+    /// The workloads that were run under today's revisions too, and those that then went otherwise.
+    compared: u64,
+    differing: u64,
 }
 
 impl Corpus {
@@ -34,6 +37,16 @@ impl Corpus {
 
     pub fn has(&self, feature: Feature) -> bool {
         self.places.contains_key(&feature)
+    }
+
+    /// Whether the chosen revisions seldom make a difference, so that it says something if they do.
+    pub fn values_differences(&self) -> bool {
+        4 * self.differing <= self.compared + 40
+    }
+
+    pub fn count_comparison(&mut self, differs: bool) {
+        self.compared += 1;
+        self.differing += u64::from(differs);
     }
 
     pub fn add(&mut self, draft: &Draft, features: &[Feature]) {
@@ -65,7 +78,8 @@ impl Corpus {
     fn pick_by(&mut self, dice: &mut Dice, cost: impl Fn(&Entry) -> u64) -> Option<&Draft> {
         let wanted = match dice.below(16) {
             0 => Nearness::Far,
-            1..6 => Nearness::Beside,
+            1..5 => Nearness::Beside,
+            9.. if self.values_differences() => Nearness::Decisive,
             _ => Nearness::At,
         };
         let sorts = [dice.below(self.entries.len()), Sort::Step as usize];

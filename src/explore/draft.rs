@@ -49,6 +49,11 @@ impl Thread {
     pub fn new(kind: ThreadKind) -> Self {
         Self { kind, ops: Vec::new(), is_endless: false }
     }
+
+    /// A thread that runs the script so many times, and ends.
+    pub fn unrolled(&self, rounds: usize) -> Self {
+        Self { ops: vec![self.ops.clone(); rounds].concat(), ..Self::new(self.kind) }
+    }
 }
 
 impl Draft {

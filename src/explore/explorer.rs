@@ -26,6 +26,8 @@ use vmrace_sim::engine::Dice;
 
 /// Stalled workloads that wait for the checker. The smallest are kept.
 const STALLED_MAX: usize = 64;
+/// One symptom may take one part in so many of the effort.
+const INQUIRY_SHARE: u64 = 16;
 
 /// The ways to search, which take turns.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -78,11 +80,10 @@ pub struct Explorer<'a> {
     stalled: BTreeSet<(usize, Draft)>,
     deepened: FxHashSet<Draft>,
     ledger: Ledger,
-    /// The symptoms that an inquiry has been made into.
-    inquired: BTreeSet<Symptom>,
+    /// The effort that has gone into explaining each symptom.
+    inquiries: BTreeMap<Symptom, u64>,
     /// By lane.
     efforts: [u64; 3],
-    inquiry_effort: u64,
     fault_sizes: BTreeMap<String, usize>,
     reach: Reach,
     summary: Summary,
@@ -103,9 +104,8 @@ impl<'a> Explorer<'a> {
             stalled: BTreeSet::new(),
             deepened: FxHashSet::default(),
             ledger: Ledger::default(),
-            inquired: BTreeSet::new(),
+            inquiries: BTreeMap::new(),
             efforts: [0; 3],
-            inquiry_effort: 0,
             fault_sizes: BTreeMap::new(),
             reach: Reach::default(),
             summary: Summary::default(),
@@ -201,6 +201,7 @@ impl<'a> Explorer<'a> {
             return ControlFlow::Continue(());
         }
         self.corpus.add(&draft, &features);
+        trial.differs.into_iter().for_each(|differs| self.corpus.count_comparison(differs));
         self.reach.merge(trial.reach);
         if trial.has_stalled && lane == Lane::Steer {
             self.stalled.insert((draft.size(), draft));
@@ -234,9 +235,9 @@ impl<'a> Explorer<'a> {
         let Explanation::Open(_) = explanation else { return Conclusion::Explained(explanation) };
         // A defect that shows in many ways must not keep the search from going on. Until there is a
         // finding, though, each failure may be the first.
-        let is_affordable = self.summary.findings.is_empty()
-            || self.inquiry_effort <= self.efforts.iter().sum::<u64>() / 3;
-        if !self.inquired.insert(suspect.symptom.clone()) && !is_affordable {
+        let spent = self.inquiries.entry(suspect.symptom.clone()).or_default();
+        let share = self.efforts.iter().sum::<u64>() / INQUIRY_SHARE;
+        if *spent > share && !self.summary.findings.is_empty() {
             return Conclusion::Lost;
         }
         let mut lab = Lab::new(self.ground);
@@ -245,7 +246,7 @@ impl<'a> Explorer<'a> {
             Explanation::Open(repairs) => inquire(suspect, &repairs, &mut self.ledger, &mut lab),
             known => Conclusion::Explained(known),
         };
-        self.inquiry_effort += lab.effort;
+        *spent += lab.effort;
         conclusion
     }
 

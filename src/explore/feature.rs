@@ -18,6 +18,8 @@ pub enum Nearness {
     Beside,
     /// Its step used one, or met what such a step wrote.
     At,
+    /// Its workload takes other steps under today's revisions.
+    Decisive,
 }
 
 /// What a feature is of. There are far more of some than of others, so each is drawn from alike.
@@ -38,6 +40,10 @@ pub struct Feature {
 impl Feature {
     pub fn new(sort: Sort, nearness: Nearness, what: impl Hash) -> Self {
         Self { sort, nearness, digest: digest(what) }
+    }
+
+    pub fn at_least(self, nearness: Nearness) -> Self {
+        Self { nearness: self.nearness.max(nearness), ..self }
     }
 }
 
@@ -60,6 +66,8 @@ pub struct Observer {
     pieces: Vec<Option<(u64, bool)>>,
     writers: Vec<Option<Writer>>,
     uses: u8,
+    /// A digest of the steps of the run so far, and of what they wrote.
+    pub trail: u64,
     /// Of the run so far.
     features: Vec<Feature>,
     /// Of all runs, with their labels.
@@ -78,6 +86,7 @@ impl Observer {
             pieces: model.pieces().map(piece).collect(),
             writers: vec![None; model.cells().len()],
             uses: 0,
+            trail: 0,
             features: Vec::new(),
             steps: FxHashMap::default(),
         }
@@ -86,7 +95,7 @@ impl Observer {
     pub fn restart(&mut self) {
         self.writers.fill(None);
         self.features.clear();
-        self.uses = 0;
+        (self.uses, self.trail) = (0, 0);
     }
 
     /// `actor` has just taken `step`, and used the pieces `used` in it.
@@ -102,6 +111,7 @@ impl Observer {
         let pieces = used.iter().filter_map(|piece| self.pieces[piece.index()]);
         let uses_revision = pieces.clone().any(|(_, is_revision)| is_revision);
         let written = writes.iter().filter_map(|cell| self.families[cell.index()]);
+        self.trail = written.clone().fold(digest((self.trail, place)), |all, it| digest((all, it)));
         // As a set, so that neither order nor number matters.
         let effects =
             written.chain(pieces.map(|it| it.0)).fold(0, |set, it| set | 1_u128 << (it % 127));
@@ -127,6 +137,6 @@ impl Observer {
     /// The features of the run, with repeats.
     pub fn features(&self) -> impl Iterator<Item = Feature> {
         let least = if self.uses > 0 { Nearness::Beside } else { Nearness::Far };
-        self.features.iter().map(move |it| Feature { nearness: it.nearness.max(least), ..*it })
+        self.features.iter().map(move |it| it.at_least(least))
     }
 }

@@ -107,6 +107,7 @@ impl Generator<'_> {
             let ops = std::mem::take(&mut thread.ops).into_iter();
             draft.threads[index].ops = ops.filter_map(|op| self.aim(op, index, draft)).collect();
         }
+        let carried = draft.threads.iter().filter(|it| it.kind.is_carried()).count();
         for thread in &mut draft.threads {
             if let Some(serve) = self.vocabulary.serve {
                 let mut serves = 0;
@@ -115,7 +116,10 @@ impl Generator<'_> {
                     thread.ops.push(self.op(serve));
                 }
             }
-            thread.is_endless &= thread.kind != ThreadKind::Carrier && !thread.ops.is_empty();
+            // It would keep its carrier from the others.
+            let hogs =
+                thread.kind == ThreadKind::Carrier || (thread.kind.is_carried() && carried > 1);
+            thread.is_endless &= !hogs && !thread.ops.is_empty();
         }
     }
 

@@ -36,7 +36,7 @@ pub struct Ground<'a> {
     pub today: Vec<Choice>,
     /// What to put in place of the user's choice, if only differences count.
     pub baseline: Option<Vec<Choice>>,
-    /// What might mend a failure.
+    /// What might mend a failure: `today`, and then the proposals.
     pub repairs: Vec<Choice>,
     /// Without one, it is the first dial.
     memory: Option<Memory>,

@@ -1,10 +1,10 @@
 //! From a failure that nothing explains to a finding: its smallest workload, and what mends it.
 
 use super::Finding;
-use super::draft::{Draft, Thread, Word};
+use super::draft::{Draft, Word};
 use super::ground::Choice;
 use super::lab::{Answer, Care, Lab, Subject, Symptom};
-use super::ledger::{Explanation, Group, Ledger, Pattern, excuse};
+use super::ledger::{BRIEF_CHECK, Explanation, Group, Ledger, Pattern, excuse};
 use super::trial::Suspect;
 use crate::recording::Recording;
 use vmrace_models::workload::ThreadKind;
@@ -30,8 +30,12 @@ pub fn inquire(
     lab: &mut Lab<'_>,
 ) -> Conclusion {
     let symptom = &suspect.symptom;
-    let care = if suspect.is_rare { suspect.care() } else { SHRINKING };
-    let mut subject = shrunk(suspect.subject.changed(repairs), symptom, care, lab);
+    let mut subject = suspect.subject.changed(repairs);
+    if !suspect.is_rare {
+        subject = shrunk(subject, symptom, SHRINKING, lab);
+    }
+    // Runs alone would keep whatever made the race likelier.
+    subject = shrunk(subject, symptom, BRIEF_CHECK, lab);
     if let Some(excuse) = excuse(&subject, symptom, THOROUGH, lab) {
         return Conclusion::Explained(excuse);
     }
@@ -42,7 +46,8 @@ pub fn inquire(
             return Conclusion::Lost;
         }
         // Otherwise the earlier repairs stay, or the story might be that of a known defect.
-        if repair.is_some_and(|it| is_mended(&plain.changed(&[it]), &symptom.property, lab)) {
+        let alone = repair.map(|it| plain.changed(&[it]));
+        if alone.and_then(|it| reach_if_mended(&it, &symptom.property, lab)).is_some() {
             subject = plain;
         }
     }
@@ -51,7 +56,7 @@ pub fn inquire(
     ignored.retain(|it| it != DEADLOCK);
     let group = Group {
         property: symptom.property.clone(),
-        settings: draft.settings.clone(),
+        settings: repair.map(|_| draft.settings.clone()),
         root: repair.ok_or_else(|| recording.cause()),
     };
     // What fails only after another property, and goes with its repair, is a mere consequence.
@@ -110,8 +115,7 @@ fn smaller(subject: &Subject) -> Vec<Subject> {
     (0..draft.threads.len()).for_each(|thread| edit(&|it| it.remove_thread(thread)));
     for (index, thread) in draft.threads.iter().enumerate() {
         for rounds in [1, 2, 4].into_iter().filter(|_| thread.is_endless) {
-            let ops = vec![thread.ops.clone(); rounds].concat();
-            edit(&|it| it.threads[index] = Thread { ops: ops.clone(), ..Thread::new(thread.kind) });
+            edit(&|it| it.threads[index] = thread.unrolled(rounds));
         }
         for op in (0..thread.ops.len()).rev() {
             edit(&|it| _ = it.threads[index].ops.remove(op));
@@ -151,13 +155,23 @@ fn smaller(subject: &Subject) -> Vec<Subject> {
     all
 }
 
+/// Today's revision, or else the proposal that leaves most of the protocol running: one that
+/// switches it off mends every defect in it.
 fn repair(subject: &Subject, property: &str, lab: &mut Lab<'_>) -> Option<Choice> {
-    let mut repairs = lab.ground.repairs.iter().copied();
-    repairs.find(|&repair| is_mended(&subject.changed(&[repair]), property, lab))
+    let ground = lab.ground;
+    let mut reach = |repair: Choice| reach_if_mended(&subject.changed(&[repair]), property, lab);
+    ground.today.iter().copied().find(|&it| reach(it).is_some()).or_else(|| {
+        let proposals = ground.repairs[ground.today.len()..].iter().rev();
+        let mending = proposals.filter_map(|&it| Some((reach(it)?, it)));
+        mending.max_by_key(|&(reach, _)| reach).map(|(_, repair)| repair)
+    })
 }
 
-fn is_mended(subject: &Subject, property: &str, lab: &mut Lab<'_>) -> bool {
-    matches!(lab.breaks(subject, property, THOROUGH), Answer::Verified)
+fn reach_if_mended(subject: &Subject, property: &str, lab: &mut Lab<'_>) -> Option<usize> {
+    match lab.breaks(subject, property, THOROUGH) {
+        Answer::Verified(reach) => Some(reach),
+        Answer::Fails(..) | Answer::Unseen => None,
+    }
 }
 
 /// A shortest execution, if the checker can afford one.
@@ -166,7 +180,7 @@ fn record(subject: &Subject, symptom: &Symptom, lab: &mut Lab<'_>) -> Option<Rec
         [SHORTEST, THOROUGH].into_iter().map(|care| lab.shows(subject, symptom, care));
     let (found, engine) = answers.find_map(|answer| match answer {
         Answer::Fails(found, engine) => Some((found, engine)),
-        Answer::Verified | Answer::Unseen => None,
+        Answer::Verified(_) | Answer::Unseen => None,
     })?;
     let check = (!subject.ignored.is_empty()).then_some(&*symptom.property);
     let case = lab.ground.case(&subject.draft, &subject.changes, check)?;

@@ -48,7 +48,8 @@ pub struct Care {
 
 pub enum Answer {
     Fails(Counterexample, Engine),
-    Verified,
+    /// With so many steps and witnesses reached.
+    Verified(usize),
     /// No run failed, and the checker was not asked or gave up.
     Unseen,
 }
@@ -161,9 +162,13 @@ impl<'a> Lab<'a> {
         if let Ok(Some(Verdict::Violation(found))) = sampled {
             return Answer::Fails(found, Engine::Run);
         }
-        match (care.states > 0).then(|| self.check(&model, care.states).verdict) {
-            Some(Verdict::Verified) => Answer::Verified,
-            Some(Verdict::Violation(found)) if wanted(&Symptom::of(&model, &found)) => {
+        if care.states == 0 {
+            return Answer::Unseen;
+        }
+        let Report { verdict, findings, .. } = self.check(&model, care.states);
+        match verdict {
+            Verdict::Verified => Answer::Verified(findings.steps.len() + findings.witnesses.len()),
+            Verdict::Violation(found) if wanted(&Symptom::of(&model, &found)) => {
                 Answer::Fails(found, Engine::Check)
             }
             _ => Answer::Unseen,
@@ -180,12 +185,20 @@ impl<'a> Lab<'a> {
     }
 
     fn hangs_without_a_race(&mut self, subject: &Subject, runs: u64) -> bool {
-        let Ok(Ok(model)) = self.build_with(subject, Memory::Sc) else { return false };
         let mut subject = subject.clone();
         subject.ignored.retain(|it| it != DEADLOCK);
+        // A run cannot tell a hang beside a `forever`.
+        for thread in subject.draft.threads.iter_mut().filter(|it| it.is_endless) {
+            *thread = thread.unrolled(2);
+        }
+        // A virtual thread can also be met after its last operation, or before it if it has none.
+        for thread in subject.draft.threads.iter_mut().filter(|it| it.kind.is_carried()) {
+            thread.ops.extend(self.ground.vocabulary.harmless_op(thread.kind));
+        }
+        let Ok(Ok(model)) = self.build_with(&subject, Memory::Sc) else { return false };
         let hangs = |end| match end {
             End::Broke(property, _) => model.property_name(property) == DEADLOCK,
-            End::Stalled => !subject.draft.is_endless(),
+            End::Stalled => true,
             End::Passed | End::Void => false,
         };
         let sampled = contain(|| {

@@ -14,7 +14,8 @@ pub const BRIEF_CHECK: Care = Care { runs: 12, states: 4_000 };
 #[derive(PartialEq, Eq)]
 pub struct Group {
     pub property: String,
-    pub settings: Vec<u8>,
+    /// One repair may mend several defects.
+    pub settings: Option<Vec<u8>>,
     /// The repair that mends them, or else where they break.
     pub root: Result<Choice, Cause>,
 }

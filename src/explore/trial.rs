@@ -5,7 +5,7 @@ use super::draft::Draft;
 use super::feature::{Feature, Nearness, Observer, Sort};
 use super::generator::drop_refused;
 use super::lab::{Lab, Subject, Symptom};
-use super::runner::{End, Order};
+use super::runner::{End, Order, Runner};
 use super::summary::Reach;
 use rustc_hash::FxHashSet;
 use vmrace_sim::engine::{Findings, GaveUp, Verdict, contain};
@@ -14,6 +14,8 @@ use vmrace_sim::{Model, Role};
 /// Runs go on until so many in a row have done nothing new, or so many have been made.
 const DULL_RUNS: u64 = 6;
 const RUNS_MAX: u64 = 60;
+/// So many runs are repeated under today's revisions, and all that did something new.
+const COMPARED_RUNS: usize = 2;
 /// The most operations that are taken from a workload to make the model accept it.
 const REFUSALS_MAX: usize = 6;
 /// The most properties that are set aside in one workload, to see what lies behind them.
@@ -47,6 +49,8 @@ pub struct Trial {
     pub has_stalled: bool,
     /// Whether the checker saw every state, under every property but those of the suspects.
     pub is_decided: bool,
+    /// Whether its runs go otherwise under today's revisions, if that was tried.
+    pub differs: Option<bool>,
     pub fault: Option<String>,
     pub reach: Reach,
 }
@@ -93,9 +97,7 @@ impl Trial {
         corpus: &Corpus,
         lab: &mut Lab<'_>,
     ) -> Option<String> {
-        let chosen = &lab.ground.chosen;
-        let mut runner = subject.runner(model);
-        runner.observer = Some(Observer::new(model, |key| chosen.iter().any(|it| it.0 == key)));
+        let (mut runner, mut trails) = (watched_runner(subject, model, lab), Vec::new());
         let (mut features, mut passed) = (FxHashSet::default(), Findings::default());
         let (mut runs, mut dull, mut broken) = (0, 0, Vec::new());
         while dull < DULL_RUNS && runs < RUNS_MAX {
@@ -122,6 +124,9 @@ impl Trial {
                     dull = 0;
                 }
             }
+            if dull == 0 || trails.len() < COMPARED_RUNS {
+                trails.extend(runner.observer.as_ref().map(|it| (*seed, it.trail)));
+            }
         }
         lab.effort += runner.steps;
         self.reach.runs += runs;
@@ -129,6 +134,12 @@ impl Trial {
         passed.merge(runner.take_findings());
         if let Some(nearness) = features.iter().map(|it| it.nearness).max() {
             features.extend(pairs_of_witnesses(&passed, nearness));
+            if nearness > Nearness::Far && corpus.values_differences() {
+                self.differs = differs_from_today(subject, &trails, lab);
+            }
+        }
+        if self.differs == Some(true) {
+            self.features.extend(features.iter().map(|it| it.at_least(Nearness::Decisive)));
         }
         self.features.extend(features);
         self.note(&subject.draft, model, passed, lab);
@@ -186,6 +197,29 @@ impl Trial {
         }
         reach.witnesses.extend(findings.witnesses);
     }
+}
+
+fn watched_runner(subject: &Subject, model: &Model, lab: &Lab<'_>) -> Runner {
+    let mut runner = subject.runner(model);
+    let is_chosen = |key: &str| lab.ground.chosen.iter().any(|it| it.0 == key);
+    runner.observer = Some(Observer::new(model, is_chosen));
+    runner
+}
+
+/// `trails` are seeds, each with the trail that its run left.
+fn differs_from_today(subject: &Subject, trails: &[(u64, u64)], lab: &mut Lab<'_>) -> Option<bool> {
+    let today = Some(&lab.ground.today).filter(|it| !it.is_empty())?;
+    let model = lab.build(&subject.changed(today)).ok()?.ok()?;
+    let compare = || {
+        let mut runner = watched_runner(subject, &model, lab);
+        let differs = trails.iter().any(|&(seed, trail)| {
+            runner.run(seed, Order::Racy);
+            runner.observer.as_ref().is_some_and(|it| it.trail != trail)
+        });
+        lab.effort += runner.steps;
+        differs
+    };
+    contain(compare).ok()
 }
 
 fn accepted(

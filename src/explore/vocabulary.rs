@@ -143,6 +143,17 @@ impl Vocabulary {
         }
     }
 
+    /// A call of a method that no other operation names, if the model has calls.
+    pub fn harmless_op(&self, kind: ThreadKind) -> Option<Op> {
+        let is_call = |&form: &usize| {
+            matches!(self.forms[form].slots[..], [Slot::Method])
+                && self.provides(form, Lack::Frame)
+                && self.allows(form, kind)
+        };
+        let words = vec![Word::Method { class: b'Z' - b'A', method: 0 }];
+        Some(Op { form: (0..self.forms.len()).find(is_call)?, words })
+    }
+
     /// The `[[threads]]` of `draft`. Only a thread that an operation names has a name.
     pub fn write(&self, draft: &Draft) -> Vec<ThreadGroup> {
         let group = |(index, thread): (usize, &Thread)| {

@@ -264,7 +264,7 @@ fn the_command_saves_a_scenario_that_fails_until_the_fix() {
 
 #[test]
 fn a_seed_gives_the_same_lines_on_any_number_of_cores() {
-    let line = "explore hotspot-field-entry --set fast_path=unfenced --workloads 60 --json";
+    let line = "explore openj9-value-profile --set table_lock=unfenced --workloads 60 --json";
     let lines = |jobs| Sandbox::new().vmrace(&format!("{line} --jobs {jobs}")).exits(1).lines();
     let alone = lines(1);
     assert_eq!(alone, lines(3));
