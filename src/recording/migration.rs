@@ -3,7 +3,7 @@
 use super::{FORMAT, Recording};
 use vmrace_models::hotspot::chunks::Thaw;
 use vmrace_models::hotspot::deoptimization::Deoptimization;
-use vmrace_models::openj9::Collector;
+use vmrace_models::openj9::{Collector, MarkerValidator};
 use vmrace_models::runtime::Revision;
 
 impl Recording {
@@ -11,6 +11,7 @@ impl Recording {
     pub(super) fn migrated(mut self) -> Self {
         if self.format == 1 {
             self.rename_gencon();
+            self.relax_the_markers_validator();
             self.pin_hotspots_frames();
         }
         Self { format: FORMAT, ..self }
@@ -22,6 +23,14 @@ impl Recording {
             let protocols = &mut self.scenario.protocols;
             protocols.set(Thaw::KEY, Thaw::FastPath.name());
             protocols.set(Deoptimization::KEY, Deoptimization::Late.name());
+        }
+    }
+
+    /// In format 1, OpenJ9's marker did not mind a forwarded object.
+    fn relax_the_markers_validator(&mut self) {
+        let protocols = &mut self.scenario.protocols;
+        if self.scenario.model == "openj9" && protocols.built_in() == Some(Collector::Concurrent) {
+            protocols.set(MarkerValidator::KEY, MarkerValidator::CouldBeForwarded.name());
         }
     }
 

@@ -3,7 +3,7 @@
 //! Upstream spins or sleeps without VM access wherever a step blocks here.
 
 use super::{Count, SuspendWord, ThreadSuspension, Words};
-use crate::kernel::{Assembly, Leaving, Running, Vm};
+use crate::kernel::{Assembly, Leaving, Running, ThreadFields, Vm};
 use crate::openj9::core::{Crossing, OpenJ9, Switch};
 use crate::runtime::Chosen;
 use crate::workload::ThreadId;
@@ -60,7 +60,10 @@ async fn enter(me: &mut Actor, on: Running<'_, OpenJ9>, Crossing { switch, leavi
     }
     let enter = me.atomic("enters a transition", |tx| {
         wait(tx)?;
-        if leaving.is_some() {
+        // Only `virtualThreadUnmountBegin` tests this, and an unmount at a monitor skips it.
+        let is_at_monitor =
+            on.vm.find().is_some_and(|it: &ThreadFields| it.is_at_monitor(tx, thread));
+        if leaving.is_some() && !is_at_monitor {
             tx.require(!words.is_suspended(tx, on.carrier), "its own Thread to be resumed")?;
         }
         say!(tx, "enters a transition of {thread}, at a count of -1");
