@@ -89,6 +89,9 @@ impl Words {
     }
 
     pub(super) fn record(&self, tx: &mut Tx, thread: ThreadId, change: i32) {
+        if change > 0 {
+            tx.judges(self.is_still);
+        }
         if change != 0 {
             tx.reach(if change > 0 { self.suspended } else { self.resumed });
             tx.modify(self.ledgers.at(thread), |ledger| ledger.balance += change);
@@ -106,8 +109,9 @@ impl Words {
         let is_own_code = tx.get(vm.stacks.running.at(vm_thread)) == StackId::of(thread)
             && tx.get(self.states.at(thread)).carrier.is_none();
         let Ledger { balance, calls_under_way } = tx.get(self.ledgers.at(thread));
-        let may_run = !is_own_code || balance <= 0 || calls_under_way > 0;
-        ensure!(tx, self.is_still, may_run, "{thread} runs on, although a suspend has succeeded");
-        Ok(())
+        if !is_own_code || balance <= 0 || calls_under_way > 0 {
+            return Ok(());
+        }
+        tx.fail(self.is_still, format_args!("{thread} runs on, although a suspend has succeeded"))
     }
 }
