@@ -57,6 +57,10 @@ pub mod timeline;
 #[doc = include_str!("../docs/modelling.md")]
 struct ModellingPage;
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/toolbox.md")]
+struct ToolboxPage;
+
 pub use bad_input::BadInput;
 #[cfg(feature = "command")]
 pub use command::main;

@@ -153,3 +153,25 @@ fn the_verdict_says_whether_any_of_the_symmetry_was_only_sampled() {
     assert_eq!(remarks(false), [""; 0]);
     assert!(matches!(&remarks(true)[..], [remark] if remark.contains("sampled, not proved")));
 }
+
+#[test]
+fn sets_that_share_a_thread_hide_no_violation() {
+    for sets in [&[&[0, 1][..], &[1, 2]][..], &[&[0, 1, 2], &[0, 1, 2]], &[&[0, 0, 1]]] {
+        let mut model = ModelBuilder::new();
+        let (count, small) = (model.cell("count", 0_u8), model.property("small"));
+        let adders = ["a", "b", "c"].map(|name| {
+            model.actor(name, async move |me| {
+                let seen = count.load(me).await;
+                count.store(me, seen + 1).await;
+            })
+        });
+        model.invariant(small, move |view| {
+            (view.get(count) < 3).then_some(()).ok_or_else(String::new)
+        });
+        for set in sets {
+            model.symmetric(set.iter().map(|&adder: &usize| Member::of(adders[adder])));
+        }
+        let verdict = check(&model.build(), &Search::default()).verdict;
+        assert_eq!(verdict.broken_property(), Some("small"), "{sets:?}");
+    }
+}

@@ -98,12 +98,8 @@ impl<'a> Expander<'a> {
     ) -> Result<Expansion, Halt> {
         self.expand_in_place(state, successors)?;
         if let Some(arranger) = self.arranger.as_mut().filter(|_| !self.expansion.overflowed) {
-            for successor in successors {
-                match arranger.arranged(&mut self.tables, successor.clone())? {
-                    Some(arranged) => *successor = arranged,
-                    None => self.expansion.overflowed = true,
-                }
-            }
+            self.expansion.overflowed =
+                arranger.arrange(&mut self.tables, state, successors)?.is_none();
         }
         Ok(self.expansion)
     }

@@ -76,21 +76,14 @@ fn hop(
     parent: &[u64],
     target: &[u64],
 ) -> Result<Option<Vec<u64>>, Halt> {
-    let mut successors = Vec::new();
-    expander.expand_in_place(&parent.to_vec(), &mut successors)?;
-    for successor in successors {
-        let is_target = match &mut expander.arranger {
-            Some(arranger) => {
-                arranger.arranged(&mut expander.tables, successor.clone())?.as_deref()
-                    == Some(target)
-            }
-            None => successor == target,
-        };
-        if is_target {
-            return Ok(Some(successor));
-        }
+    let (parent, mut successors) = (parent.to_vec(), Vec::new());
+    expander.expand_in_place(&parent, &mut successors)?;
+    let mut stored = successors.clone();
+    if let Some(arranger) = &mut expander.arranger {
+        // The sweep has stored them all, so they fit.
+        arranger.arrange(&mut expander.tables, &parent, &mut stored)?;
     }
-    Ok(None)
+    Ok(stored.iter().position(|state| state == target).map(|place| successors.swap_remove(place)))
 }
 
 /// Adds `hop`, and rearranges the whole path as the sweep rearranged that. The path stays an

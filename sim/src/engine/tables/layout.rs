@@ -62,6 +62,8 @@ struct Field {
 #[derive(Clone, PartialEq, Eq)]
 pub struct Layout {
     fields: Vec<Field>,
+    /// The slot that each bit of each word belongs to.
+    owners: Vec<[u16; 64]>,
     pub words: usize,
 }
 
@@ -70,7 +72,8 @@ impl Layout {
     pub fn roomy(dictionary: &Dictionary) -> Self {
         let field = |slot: Slot| Field { word: 1 + slot as u16, shift: 0, largest: Code::MAX };
         let slots = dictionary.slots();
-        Self { fields: (0..slots).map(field).collect(), words: 1 + slots }
+        let owners = (0..=slots).map(|word| [word.saturating_sub(1) as u16; 64]).collect();
+        Self { fields: (0..slots).map(field).collect(), owners, words: 1 + slots }
     }
 
     /// Room for the codes so far. Spare bits go to the fullest slots, to put off the next repacking.
@@ -111,7 +114,12 @@ impl Layout {
             };
             used[word] += bits[slot];
         }
-        Self { fields, words: used.len() }
+        let mut owners = vec![[0; 64]; used.len()];
+        for (slot, field) in fields.iter().enumerate() {
+            owners[field.word as usize][field.shift as usize..][..bits[slot] as usize]
+                .fill(slot as u16);
+        }
+        Self { fields, owners, words: used.len() }
     }
 
     pub fn slots(&self) -> usize {
@@ -126,6 +134,20 @@ impl Layout {
     pub fn get(&self, state: &[u64], slot: Slot) -> Code {
         let field = self.fields[slot];
         (state[field.word as usize] >> field.shift) as Code & field.largest
+    }
+
+    /// Hands `each` the slots in which two states differ.
+    #[inline]
+    pub fn each_difference(&self, one: &[u64], other: &[u64], mut each: impl FnMut(Slot)) {
+        for ((one, other), owners) in one.iter().zip(other).zip(&self.owners) {
+            let mut bits = one ^ other;
+            while bits != 0 {
+                let slot = owners[bits.trailing_zeros() as usize % 64] as Slot;
+                let field = self.fields[slot];
+                bits &= !(u64::from(field.largest) << field.shift);
+                each(slot);
+            }
+        }
     }
 
     /// Returns the code that was there, or `None` if the new one does not fit.

@@ -144,14 +144,14 @@ impl<'a> Solo<'a> {
             machine.stage.borrow_mut().tx.view.overwrite(cell, dictionary.value(cell, code));
         }
         machine.stage.borrow_mut().probing = stays;
-        let same_end =
-            match (machine.attempt(self.actor, Choices::Exactly(&example.choices)), example.end) {
-                (Attempt::Taken, End::Taken(_)) | (Attempt::Blocked, End::Blocked) => true,
-                (Attempt::Failed(_), End::Failed(_)) | (Attempt::Exceeded(_), End::Exceeded(_)) => {
-                    true
-                }
-                _ => false,
-            };
+        let attempt = machine.attempt(self.actor, Choices::Exactly(&example.choices));
+        let same_end = matches!(
+            (attempt, example.end),
+            (Attempt::Taken, End::Taken(_))
+                | (Attempt::Blocked, End::Blocked)
+                | (Attempt::Failed(_), End::Failed(_))
+                | (Attempt::Exceeded(_), End::Exceeded(_))
+        );
         // Memory also takes note of the step that an actor comes to, and one that stays comes to none.
         let counts = |cell: &CellId| !stays || !dictionary.model.is_of_memory(*cell);
         let cells = |list: &'_ [(CellId, Code)]| {

@@ -7,6 +7,7 @@ pub mod learner;
 pub mod merges;
 pub mod trees;
 
+use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
 use self::dictionary::{Code, Dictionary, Slot};
@@ -174,9 +175,10 @@ impl<'a> Tables<'a> {
     /// The cells that one way through a tree reads in `state`, or else all ways, without repeats.
     pub fn reads(&self, root: Root, state: &[u64], way: Option<LeafId>) -> Vec<Slot> {
         let (trees, mut cells) = (&self.known.trees, Vec::new());
+        let mut is_read = FixedBitSet::with_capacity(self.layout.slots());
         let choices = way.map(|leaf| trees.choices(trees.leaf(leaf)));
         trees.each_read(root, (self.layout, state), choices, &mut |cell| {
-            if !cells.contains(&cell) {
+            if !is_read.put(cell) {
                 cells.push(cell);
             }
         });

@@ -1,5 +1,7 @@
 //! Comparing what a step or a claim does with what its image does.
 
+use fixedbitset::FixedBitSet;
+
 use super::group::Permutation;
 use super::proof::Support;
 use super::{Arranger, Asymmetry};
@@ -87,12 +89,12 @@ impl Arranger<'_> {
         let (root, twins) = image.ways(tables, &twin)?;
         let (inverse, mut added) = (permutation.inverse(), tables.reads(root, &twin, None));
         added.iter_mut().for_each(|cell| *cell = group.slot_image(*cell, inverse));
-        added.retain(|cell| !support.cells.contains(cell));
+        let mut is_known = FixedBitSet::with_capacity(tables.layout.slots());
+        is_known.extend(support.cells.iter().copied());
+        added.retain(|&cell| !is_known.put(cell));
         // Writing back what was read is no effect, whoever does it.
         let is_idle = |tables: &Tables<'_>, (slot, code): (Slot, Code)| {
-            let source = group.slot_image(slot, inverse);
-            tables.layout.get(&twin, slot) == code
-                && (support.cells.contains(&source) || added.contains(&source))
+            tables.layout.get(&twin, slot) == code && is_known[group.slot_image(slot, inverse)]
         };
         let expected = self.effects(tables, subject, leaves, permutation, is_idle)?;
         let found = self.effects(tables, image, &twins, Permutation::IDENTITY, is_idle)?;

@@ -89,14 +89,21 @@ impl Permutation {
     }
 }
 
+/// A slot of one member's.
+struct Holding {
+    owner: MemberIndex,
+    /// The like slot of each member of its set.
+    counterparts: [u16; MOST_MEMBERS],
+}
+
 pub struct Group {
     /// The members of each set of interchangeable threads.
     pub sets: Vec<Range<usize>>,
     members: Vec<Member>,
     /// Whose each id is, and its place in that member's list.
     owners: FxHashMap<Label, (MemberIndex, usize)>,
-    /// The id that indexes each slot, if it is a member's.
-    slot_labels: Vec<Option<Label>>,
+    /// For each slot that is a member's.
+    holdings: Vec<Option<Holding>>,
     /// All permutations but the identity, or if there are too many, those nearest to it.
     pub listed: Vec<Permutation>,
     pub claims: Claims,
@@ -108,13 +115,15 @@ impl Group {
         let model = &dictionary.model;
         let (mut sets, mut members) = (Vec::new(), Vec::<Member>::new());
         for set in &model.parts.symmetries {
-            if members.len() + set.len() <= MOST_MEMBERS {
+            // An id that two members own could not move with both.
+            let mut ids = members.iter().chain(set).flat_map(|Member(labels)| labels);
+            let mut seen = FxHashSet::default();
+            if members.len() + set.len() <= MOST_MEMBERS && ids.all(|id| seen.insert(id)) {
                 sets.push(members.len()..members.len() + set.len());
                 members.extend_from_slice(set);
             }
         }
-        // Store buffers name cells, which cannot be renamed.
-        if sets.is_empty() || model.parts.buffers.is_some() {
+        if sets.is_empty() {
             return None;
         }
         let mut owners = FxHashMap::default();
@@ -126,20 +135,24 @@ impl Group {
                     .map(|(place, &label)| (label, (member as MemberIndex, place))),
             );
         }
-        let slot_labels = (0..dictionary.slots())
-            .map(|slot| label_of(dictionary, slot).filter(|label| owners.contains_key(label)))
-            .collect();
         let listed = list(&sets);
         // Each arrangement of a final state is an outcome of its own.
         let usable = model.parts.observer.is_none() || listed.len() < MOST_LISTED;
-        usable.then_some(Self {
-            sets,
-            members,
-            owners,
-            slot_labels,
-            listed,
-            claims: Claims::default(),
-        })
+        let mut group =
+            Self { sets, members, owners, holdings: Vec::new(), listed, claims: Claims::default() };
+        group.holdings =
+            (0..dictionary.slots()).map(|slot| group.holding(dictionary, slot)).collect();
+        usable.then_some(group)
+    }
+
+    fn holding(&self, dictionary: &Dictionary, slot: Slot) -> Option<Holding> {
+        let label = label_of(dictionary, slot)?;
+        let (owner, mut counterparts) = (self.owner_of(label)?, [0; MOST_MEMBERS]);
+        for member in self.set_of(owner) {
+            let index = self.rename(label, |_| member);
+            counterparts[member as usize] = (slot as u32 - label.index + index) as u16;
+        }
+        Some(Holding { owner, counterparts })
     }
 
     pub fn owner_of(&self, label: Label) -> Option<MemberIndex> {
@@ -147,7 +160,7 @@ impl Group {
     }
 
     pub fn owner_of_slot(&self, slot: Slot) -> Option<MemberIndex> {
-        self.owner_of(self.slot_labels[slot]?)
+        Some(self.holdings[slot].as_ref()?.owner)
     }
 
     /// The first member of the set that `member` is in.
@@ -196,9 +209,9 @@ impl Group {
         Label { index: self.rename(label, |member| permutation.image(member)), ..label }
     }
 
+    #[inline]
     pub fn slot_image(&self, slot: Slot, permutation: Permutation) -> Slot {
-        let owner = self.owner_of_slot(slot);
-        owner.map_or(slot, |owner| self.counterpart(slot, permutation.image(owner)))
+        self.counterpart(slot, |owner| permutation.image(owner))
     }
 
     /// The index that `label` has once its owner has become the member that `replace` names.
@@ -209,18 +222,17 @@ impl Group {
         }
     }
 
-    /// The slot that is to `member` what `slot` is to its own owner.
-    pub fn counterpart(&self, slot: Slot, member: MemberIndex) -> Slot {
-        let Some(label) = self.slot_labels[slot] else {
-            return slot;
-        };
-        slot - label.index as usize + self.rename(label, |_| member) as usize
+    /// The slot that is to the member that `replace` names what `slot` is to its own owner.
+    #[inline]
+    fn counterpart(&self, slot: Slot, replace: impl Fn(MemberIndex) -> MemberIndex) -> Slot {
+        let like =
+            |it: &Holding| it.counterparts[replace(it.owner) as usize % MOST_MEMBERS] as Slot;
+        self.holdings[slot].as_ref().map_or(slot, like)
     }
 
     /// The same slot for all slots that a permutation can exchange.
     pub fn first_like(&self, slot: Slot) -> Slot {
-        self.owner_of_slot(slot)
-            .map_or(slot, |member| self.counterpart(slot, self.first_of(member)))
+        self.counterpart(slot, |owner| self.first_of(owner))
     }
 }
 

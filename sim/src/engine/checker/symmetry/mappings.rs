@@ -118,13 +118,14 @@ impl Profile {
             return Self::of(group, slot, dictionary.value(CellId::new(slot), code), None);
         };
         let local = dictionary.local(actor, code);
-        let step = local.pending.map_or((0, "ended"), |step| (step.site.line(), step.label));
+        let step = local.pending.map_or("ended", |step| step.label);
         Self::of(group, slot, &local.history, Some(step))
     }
 
     /// Each mark hashes the value as one member sees it: itself, and others that it cannot tell apart.
-    /// For an actor, `step` is the line and label that it stands at.
-    fn of(group: &Group, slot: Slot, value: &impl Value, step: Option<(u32, &str)>) -> Self {
+    /// For an actor, `step` is the label that it stands at. Its line would make the number of
+    /// states change with every edit of the model.
+    fn of(group: &Group, slot: Slot, value: &impl Value, step: Option<&str>) -> Self {
         let mut members: SmallVec<[MemberIndex; 4]> = SmallVec::new();
         value.clone().rename(&mut |label| {
             members.extend(group.owner_of(label));

@@ -15,10 +15,8 @@ use crate::engine::tables::{Claim, Tables};
 
 /// A branch that names no more members than this is always proved.
 const FEW: usize = 2;
-/// So is one that has no more images than this.
-const FEW_IMAGES: usize = 12;
 /// The others are proved until a worker has run this many images, which covers a small search.
-const THOROUGH: usize = 100_000;
+const THOROUGH: usize = 30_000;
 /// Even then, one with more images than this is only sampled.
 const MOST_IMAGES: usize = 5_040;
 /// How many images of a sampled branch are run, before and after [`THOROUGH`].
@@ -34,7 +32,6 @@ pub struct Effort {
 }
 
 /// What a proof depends on so far.
-#[derive(Clone, Default)]
 pub(super) struct Support {
     /// In the order in which they came up, which their values decide.
     pub cells: Vec<Slot>,
@@ -81,9 +78,8 @@ impl Arranger<'_> {
         let parts = Vec::from_iter(
             leaves.iter().map(|&leaf| self.support_of(tables, subject, state, (root, leaf))),
         );
-        let mut support = Support::default();
-        support.members = parts.iter().flat_map(|part| part.members.iter()).collect();
-        support.cells = tables.reads(root, state, None);
+        let members = parts.iter().flat_map(|part| part.members.iter()).collect();
+        let mut support = Support { cells: tables.reads(root, state, None), members };
         if !self.close(tables, subject, state, &leaves, &mut support)? {
             self.sample(tables, subject, state, &leaves, &support)?;
         }
@@ -152,8 +148,9 @@ impl Arranger<'_> {
     }
 
     fn can_prove(&self, members: Members) -> bool {
-        let most = if self.mappings.effort.is_frugal { FEW_IMAGES } else { MOST_IMAGES };
-        members.iter().count() <= FEW || self.group.count_images(members) <= most
+        let is_affordable =
+            || !self.mappings.effort.is_frugal && self.group.count_images(members) <= MOST_IMAGES;
+        members.iter().count() <= FEW || is_affordable()
     }
 
     /// What one way through `subject` depends on, leaving its images aside.
