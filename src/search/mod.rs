@@ -2,15 +2,16 @@
 
 mod campaign;
 mod coverage;
+mod idle;
 mod mutation;
 mod outcome;
 mod vacuity;
 
 pub use campaign::{Campaign, Shard};
 pub(crate) use coverage::Baseline;
+pub use idle::Idle;
 pub use mutation::{Fate, Mutant, Processors};
 pub use outcome::{Failure, Outcome, Status};
-pub use vacuity::Idle;
 
 use crate::recording::Recording;
 use crate::scenario::{Case, Engine};

@@ -1,12 +1,10 @@
 //! The rule that a pass must have tried what its case names: each operation, each chosen revision,
 //! and each property in `check`.
 
-use super::{Outcome, Search};
+use super::{Idle, Outcome, Search};
 use crate::scenario::{Case, Engine};
 use std::collections::BTreeSet;
-use std::fmt;
 use std::num::NonZeroUsize;
-use vmrace_models::runtime::Location;
 use vmrace_sim::engine::{
     Findings, GaveUp, Report, Sampling, Seed, Simulator, StepBound, Verdict, run_alike,
 };
@@ -20,54 +18,6 @@ const FURTHER_RUN_LENGTH: u64 = 10_000;
 /// The most things that one verdict names.
 const NAMED_MAX: usize = 3;
 
-/// Something that a case names, and that no execution used.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Idle {
-    /// The first operation of a script that never ran to its end.
-    Operation {
-        /// As it is written.
-        text: String,
-        /// Where.
-        place: Location,
-    },
-    /// The model does not say which operations run, and every run that was tried got stuck.
-    Workload,
-    /// A revision other than the default.
-    Revision {
-        /// Its protocol.
-        key: String,
-        /// Its name.
-        name: String,
-    },
-    /// A property in `check`.
-    Property(String, Unjudged),
-}
-
-impl fmt::Display for Idle {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Operation { text, place } => {
-                write!(f, "no thread gets through `{text}` ({place})")
-            }
-            Self::Workload => f.write_str("the threads never all get through their operations"),
-            Self::Revision { key, name } => write!(f, "`{key} = \"{name}\"` is never used"),
-            Self::Property(name, why) => {
-                write!(f, "`{name}` has nothing to judge")?;
-                match why {
-                    Unjudged::Undeclared => f.write_str(" in this workload"),
-                    Unjudged::Riskless(deed) => write!(f, ", as no step {deed}"),
-                    Unjudged::NeverOwed => f.write_str(
-                        ", as it is never pending, or was sampled only in runs that were cut off",
-                    ),
-                    Unjudged::Untouched => {
-                        f.write_str(", as no step asserts it or changes what it reads")
-                    }
-                }
-            }
-        }
-    }
-}
-
 impl Search {
     /// Takes the pass away from `outcome` if it left something idle.
     pub(super) fn refuse_vacuous(&self, mut outcome: Outcome, model: &Model) -> Outcome {
@@ -77,7 +27,7 @@ impl Search {
         let Outcome { case, report, .. } = &mut outcome;
         let mut idle = unused(case, model, &report.findings);
         if report.verdict != Verdict::Verified && !idle.is_empty() {
-            let elsewhere = self.unused_by_further_seeds(case, model, &report.findings);
+            let elsewhere = self.unused_by_further_seeds(case, model, report);
             if elsewhere.is_empty() {
                 report.remarks.push(format!("in these runs, unlike others, {}", summary(&idle)));
             }
@@ -95,12 +45,22 @@ impl Search {
     }
 
     /// One seed or one shard need not come to everything: it is the case that must not be vacuous.
-    fn unused_by_further_seeds(&self, case: &Case, model: &Model, known: &Findings) -> Vec<Idle> {
-        let mut findings = known.clone();
-        self.any_further_run(case, model, |_, found| {
-            findings.merge(found);
+    /// A further run that fails must not be what saves the pass.
+    fn unused_by_further_seeds(
+        &self,
+        case: &Case,
+        model: &Model,
+        report: &mut Report,
+    ) -> Vec<Idle> {
+        let (mut findings, mut broken) = (report.findings.clone(), None);
+        self.any_further_run(case, model, |verdict, found| {
+            match verdict {
+                Verdict::Violation(found) => _ = broken.get_or_insert(found.property),
+                _ => findings.merge(found),
+            }
             unused(case, model, &findings).is_empty()
         });
+        report.remarks.extend(broken.map(|property| format!("other seeds break {property}")));
         unused(case, model, &findings)
     }
 

@@ -76,8 +76,19 @@ pub fn confirm(
     schedule: Schedule,
     seed: Option<Seed>,
 ) -> Verdict {
-    let property = model.property_name(property).to_owned();
-    let instead = match ending(model, &schedule, &Budget::default().start()) {
+    confirm_within(model, (property, schedule), seed, &Budget::default().start())
+}
+
+/// Like [`confirm`]. Only a loop is held to the budget, since only that needs a search.
+pub(super) fn confirm_within(
+    model: &Model,
+    (property, schedule): (Property, Schedule),
+    seed: Option<Seed>,
+    meter: &Meter<'_>,
+) -> Verdict {
+    let (property, unlimited) = (model.property_name(property).to_owned(), Budget::default());
+    let meter = if schedule.loop_start.is_some() { meter } else { &unlimited.start() };
+    let instead = match ending(model, &schedule, meter) {
         Ending::Violation(violation) if violation.property == property => {
             return Verdict::Violation(Counterexample { property, schedule, seed });
         }
@@ -85,6 +96,9 @@ pub fn confirm(
         Ending::NoViolation => "it breaks nothing".to_owned(),
         Ending::Diverged(reason) => reason,
     };
+    if let Err(reason) = meter.check() {
+        return Verdict::Incomplete(reason);
+    }
     let fault =
         format!("a violation of {property} does not replay ({instead}): is there hidden state?");
     Verdict::Incomplete(GaveUp::ModelFault(fault))

@@ -49,7 +49,7 @@ pub(super) struct Run {
     pub referee: Referee,
     sleepers: Sleepers,
     bound: StepBound,
-    /// The threads that have finished a round of `forever` in the second half of the bound.
+    /// The threads that have finished a round of `forever` since the bound.
     getting_on: FxHashSet<Label>,
     budget: Budget,
     started: Instant,
@@ -167,7 +167,7 @@ impl Run {
         if self.decisions.len() < self.most_kept {
             self.decisions.push(machine.decision());
         }
-        if self.steps > self.bound.steps() / 2 {
+        if self.steps > self.bound.steps() {
             self.getting_on.extend(&machine.tx().headway.rounds);
         }
     }
@@ -217,8 +217,10 @@ impl Run {
                 match self.step(ready[picked]) {
                     Ok(Turn::Stepped { .. }) => {}
                     Ok(Turn::Parked) => _ = ready.swap_remove(picked),
-                    // It lies past the bound, and the threads were getting somewhere.
-                    Err(End::GaveUp(why)) if matches!(*why, GaveUp::Limit(_)) => return Ok(()),
+                    // It lies past the bound, so it only keeps this run from telling.
+                    Err(End::GaveUp(why)) if matches!(*why, GaveUp::Limit(_)) => {
+                        return Err(End::Stalled);
+                    }
                     Err(end) => return Err(end),
                 }
                 self.wake(|actor| ready.push(actor));

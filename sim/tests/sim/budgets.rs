@@ -66,8 +66,8 @@ fn a_step_bound_is_a_pass_only_if_it_was_asked_for() {
         assert_eq!(sample(StepBound::Budget(50)).verdict, Verdict::Incomplete(GaveUp::Steps(50)));
         let asked = sample(StepBound::Asked(50));
         assert_eq!(asked.verdict, Verdict::NoViolation);
-        // A run in which one thread was starved goes on until that has had a round.
-        assert!(asked.steps.is_some_and(|steps| (200..220).contains(&steps)), "{asked:?}");
+        // Each run goes on until both threads have had another round.
+        assert!(asked.steps.is_some_and(|steps| (208..240).contains(&steps)), "{asked:?}");
     }
 }
 
@@ -137,7 +137,14 @@ fn large_values_count_against_the_memory_budget() {
     for place in 0..3 {
         model.actor(format!("counter-{place}"), async move |me| {
             let count = |log: &mut Vec<u8>| log[place] = log[place].wrapping_add(1);
-            me.forever(async |me| me.atomic("counts", |tx| Ok(tx.modify(log, count))).await).await;
+            me.forever(async |me| {
+                me.atomic("counts", |tx| {
+                    tx.modify(log, count);
+                    Ok(())
+                })
+                .await
+            })
+            .await;
         });
     }
     // Each state has a value of its own, so 400 of them would take twice the budget.

@@ -2,9 +2,9 @@
 
 use vmrace_sim::engine::{GaveUp, Sampling, StepBound, Verdict, simulate, simulate_with_shuttle};
 use vmrace_sim::sync::{Monitor, WakeUp};
-use vmrace_sim::{Actor, Cell, DEADLOCK, Model, ModelBuilder, Obligation, id};
+use vmrace_sim::{Actor, Cell, DEADLOCK, Model, ModelBuilder, Obligation, Retry, Tx, id};
 
-use crate::support::{CHECKER, Engine, LOOM, UNREDUCED, runs, violation};
+use crate::support::{CHECKER, Engine, LOOM, UNREDUCED, fault, runs, violation};
 
 fn short(bound: StepBound) -> Sampling {
     Sampling { bound, ..runs(50) }
@@ -154,4 +154,53 @@ fn a_run_that_cannot_be_judged_does_not_pass() {
     });
     let verdict = SAMPLERS[1](&model.build()).verdict;
     assert_eq!(verdict, Verdict::Incomplete(GaveUp::Stalled(40)));
+}
+
+/// A daemon that counts up to `limit`, which the model has no room for.
+fn add_clock(model: &mut ModelBuilder, limit: u32) {
+    let clock = model.cell("clock", 0_u32);
+    model.daemon("clock", async move |me| {
+        let tick = |tx: &mut Tx| match tx.get(clock) {
+            now if now < limit => Ok(tx.replace(clock, now + 1)),
+            _ => tx.exceed("the clock runs out"),
+        };
+        me.forever(async |me| _ = me.atomic("ticks", tick).await).await;
+    });
+}
+
+#[test]
+fn a_limit_past_the_end_of_a_run_does_not_pass_for_a_way_on() {
+    for limit in [100, 3_000] {
+        let mut model = ModelBuilder::new();
+        let lock = model.cell("lock", true);
+        model.actor("spinner", async move |me| acquire(me, lock).await);
+        add_clock(&mut model, limit);
+        assert_eq!(SAMPLERS[1](&model.build()).verdict, Verdict::Incomplete(GaveUp::Stalled(40)));
+    }
+}
+
+#[test]
+fn a_hang_that_begins_just_before_a_run_is_cut_off_is_found() {
+    let mut model = ModelBuilder::new();
+    let left = model.cell("left", 39_u8);
+    model.actor("worker", async move |me| {
+        me.forever(async |me| {
+            me.retry(async |me| match left.update(me, |left| left.saturating_sub(1)).await {
+                0 => Retry::Again,
+                _ => Retry::Done(()),
+            })
+            .await;
+        })
+        .await;
+    });
+    hung(&model.build(), [SAMPLERS[1], SAMPLERS[3]]);
+}
+
+#[test]
+fn a_task_that_cannot_tell_whether_it_has_ended_is_a_fault() {
+    let mut model = ModelBuilder::new();
+    let lock = model.cell("lock", true);
+    let spinner = model.daemon("spinner", async move |me| acquire(me, lock).await);
+    model.tasks([spinner], |_, _| panic!("on purpose"));
+    assert!(fault(CHECKER, &model.build()).ends_with("on purpose"));
 }

@@ -49,8 +49,11 @@ impl Peaks {
         let hangs = self.examine(expander, state, successors);
         expander.conflicts = conflicts;
         match hangs {
-            // The sweep will come to it, after any violation that lies nearer.
-            Err(Halt::GaveUp(GaveUp::ModelFault(_))) => Ok(false),
+            // It rules out a pass, but a violation that the sweep has yet to meet says more.
+            Err(Halt::GaveUp(fault @ GaveUp::ModelFault(_))) => {
+                expander.tables.dictionary.fault.get_or_init(|| fault);
+                Ok(false)
+            }
             hangs => hangs,
         }
     }

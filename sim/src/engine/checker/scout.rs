@@ -15,17 +15,17 @@ pub struct Sighting {
     pub path: Vec<Vec<u64>>,
 }
 
-/// Takes about `transitions` from the initial state, and answers the conflicts and the first flaw
-/// that it met. It stops at the first state that has conflicts, since they change the transitions.
+/// Takes about `transitions` from the initial state, and answers the conflicts that it met. The first
+/// flaw goes into `sighting`, where it outlasts an error. It stops at the first state that has conflicts, since they change the transitions.
 /// `expander` must have a roomy layout and no arranger.
 pub fn scout(
     expander: &mut Expander<'_>,
     initial: &[Code],
     dice: &mut Dice,
-    transitions: u64,
-    tree_bytes: usize,
-) -> Result<(Visible, Option<Sighting>), GaveUp> {
-    let (mut taken, mut successors, mut sighting) = (0, Vec::new(), None);
+    (transitions, tree_bytes): (u64, usize),
+    sighting: &mut Option<Sighting>,
+) -> Result<Visible, GaveUp> {
+    let (mut taken, mut successors) = (0, Vec::new());
     while taken < transitions && expander.conflicts.is_empty() {
         expander.tables.dictionary.account.check()?;
         expander.tables.trim(tree_bytes);
@@ -38,12 +38,14 @@ pub fn scout(
                 Err(Halt::GaveUp(reason)) => return Err(reason),
                 Err(_) => unreachable!("only an arranger finds an asymmetry"),
             };
-            sighting = sighting.or_else(|| Some(Sighting { flaw: flaw?, path: path.clone() }));
+            if let Some(flaw) = flaw {
+                sighting.get_or_insert_with(|| Sighting { flaw, path: path.clone() });
+            }
             if successors.is_empty() || !expander.conflicts.is_empty() {
                 break;
             }
             path.push(successors.swap_remove(dice.below(successors.len())));
         }
     }
-    Ok((std::mem::take(&mut expander.conflicts), sighting))
+    Ok(std::mem::take(&mut expander.conflicts))
 }

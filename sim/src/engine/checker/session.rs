@@ -10,6 +10,7 @@ use super::sweep::{Hangs, Keep, Sweep};
 use super::symmetry::{Asymmetry, Group};
 use super::worker::{Space, Worker};
 use super::{Halt, Limits, Search};
+use crate::engine::replay::confirm_within;
 use crate::engine::tables::dictionary::{Code, Dictionary};
 use crate::engine::tables::layout::Layout;
 use crate::engine::tables::learner::Learner;
@@ -160,9 +161,12 @@ impl<'a> Session<'a> {
             || GaveUp::ModelFault("a violation cannot be found again: hidden state".to_owned());
         let mut found = found.ok_or_else(lost)?;
         let hangs = if flaw == Flaw::Hang { Hangs::Sought } else { Hangs::Ignored };
+        if found.broken_property().is_some() {
+            *self.in_hand = Some(found.clone());
+        }
         if self.visible.is_some() {
             match self.shortest(BETTER_WITHIN, hangs) {
-                Ok(Some(shortest)) => found = shortest,
+                Ok(Some(shortest @ Verdict::Violation(_))) => found = shortest,
                 Err(Halt::Asymmetry(asymmetry)) => return Err(asymmetry.into()),
                 _ => self.report.remarks.push(NOT_SHORTEST.to_owned()),
             }
@@ -179,6 +183,9 @@ impl<'a> Session<'a> {
 
     /// The verdict after a whole sweep that met no flaw.
     fn conclude(&mut self, exceeded: Option<&str>) -> Result<Verdict, Halt> {
+        if let Some(fault) = self.dictionary.fault.get() {
+            return Err(fault.clone().into());
+        }
         if let Some(limit) = exceeded {
             return Err(GaveUp::Limit(limit.to_owned()).into());
         }
@@ -218,8 +225,9 @@ impl<'a> Session<'a> {
             // Its walks go through real states, and take nothing for another.
             expander.arranger = None;
             let (dice, tree_bytes) = (&mut self.dice, self.limits.tree_bytes);
-            let (conflicts, sighting) =
-                scout(&mut expander, &self.initial, dice, transitions, tree_bytes)?;
+            let mut sighting = None;
+            let conflicts =
+                scout(&mut expander, &self.initial, dice, (transitions, tree_bytes), &mut sighting);
             if let Some(Sighting { flaw, path }) = sighting.filter(|_| self.in_hand.is_none())
                 && let Ok(decisions) = decisions_along(&mut expander, &path, Some(flaw))
             {
@@ -228,6 +236,7 @@ impl<'a> Session<'a> {
                 *self.in_hand = Some(verdict).filter(|it| it.broken_property().is_some());
             }
             drop(expander);
+            let conflicts = conflicts?;
             match &mut self.visible {
                 Some(visible) if !conflicts.is_empty() => visible.extend(conflicts),
                 _ => return Ok(()),
@@ -277,5 +286,6 @@ fn explain(
         }
         _ => (flaw.property(), Schedule { decisions, loop_start: None }),
     };
-    Ok(confirm(&sweep.space().dictionary.model, property, schedule, None))
+    let Dictionary { model, account, .. } = sweep.space().dictionary;
+    Ok(confirm_within(model, (property, schedule), None, &account.meter()))
 }

@@ -67,6 +67,7 @@ pub struct Harvest {
     /// The least flaw, and the first state that has it.
     pub flaw: Option<(Flaw, Vec<u64>)>,
     pub exceeded: Option<&'static str>,
+    /// Why the level could not be finished.
     pub fault: Option<GaveUp>,
 }
 
@@ -92,9 +93,17 @@ impl Worker {
         let expander = self.expander(level.space);
         let peaks = (level.hangs == Hangs::Sought).then(|| Peaks::new(&expander));
         let mut walker = Walker { expander, peaks };
-        let harvest = with_state_type!(level.space.layout, walker.harvest(level));
-        // The others need not go on.
-        harvest.inspect_err(|_| level.next_portion.store(level.portions.len(), Relaxed))
+        let mut harvest = Harvest::default();
+        if let Err(halt) = with_state_type!(level.space.layout, walker.harvest(level, &mut harvest))
+        {
+            // The others need not go on.
+            level.next_portion.store(level.portions.len(), Relaxed);
+            let Halt::GaveUp(reason) = halt else { return Err(halt) };
+            // A flaw that any worker has met by now still stands.
+            harvest.fault = Some(reason);
+            harvest.overflowed.clear();
+        }
+        Ok(harvest)
     }
 }
 
@@ -106,9 +115,9 @@ struct Walker<'a> {
 }
 
 impl Walker<'_> {
-    fn harvest<S: State>(&mut self, level: &Level<'_>) -> Result<Harvest, Halt> {
+    fn harvest<S: State>(&mut self, level: &Level<'_>, harvest: &mut Harvest) -> Result<(), Halt> {
         let Level { space, limits, loan, .. } = *level;
-        let (mut harvest, mut successors) = (Harvest::default(), Vec::<S>::new());
+        let mut successors = Vec::<S>::new();
         let mut batch = level.seen.batch(space.layout, loan);
         while let Some(portion) = level.portions.get(level.next_portion.fetch_add(1, Relaxed)) {
             for words in portion.chunks_exact(S::width(space.layout)) {
@@ -133,7 +142,7 @@ impl Walker<'_> {
         batch.flush()?;
         harvest.bank(&mut batch.fresh, level)?;
         harvest.conflicts = std::mem::take(&mut self.expander.conflicts);
-        Ok(harvest)
+        Ok(())
     }
 
     /// Pushes the successors of `state`, each in its best arrangement.

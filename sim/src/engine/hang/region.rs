@@ -15,12 +15,13 @@ use crate::{ActorId, Id};
 /// What a state takes beside its codes: its allocation, and its places in the set and the stack.
 const STATE_BYTES: usize = 72;
 
-/// What ends the search for a way on, beside a violation or a limit that is met on the way.
+/// What ends the search for a way on.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(in crate::engine) enum Escape {
     /// Every thread has got on.
     Progress,
-    /// That, or a step that cannot be undone. A sweep will ask again on its far side.
+    /// That, or a step that cannot be undone. A sweep will ask again on its far side, and will come
+    /// to any violation or limit by itself.
     NoReturn,
 }
 
@@ -47,25 +48,25 @@ impl<'t, 'a> Region<'t, 'a> {
         Self { tables, states: IndexSet::default(), most, loan }
     }
 
-    /// The threads that hang in `start`.
+    /// The threads that hang in `start`. It is an error if a violation or a limit hides that.
     pub fn stuck(mut self, start: &[u64], escape: Escape) -> Result<Vec<Label>, GaveUp> {
         let mut stuck = self.tables.unfinished(start)?;
         let (mut dice, mut open) = (Dice::new(0), vec![self.number(start)?.0]);
+        let mut is_cut = false;
         while let Some(state) = open.pop().filter(|_| !stuck.is_empty()) {
             let (state, first_new) = (self.state(state), open.len());
             let (unfinished, ways) = (self.tables.unfinished(&state)?, self.ways(&state)?);
             stuck.retain(|thread| unfinished.contains(thread));
             let is_flawed = self.tables.check_invariants(&state)?.is_err();
-            if is_flawed || (ways.is_empty() && escape == Escape::NoReturn) {
+            is_cut |= is_flawed || ways.iter().any(|way| way.next.is_none());
+            let ends = |way: &Way| {
+                way.next.as_ref().is_some_and(|it| self.tables.has_ended(it, way.actor))
+            };
+            if escape == Escape::NoReturn && (is_cut || ways.is_empty() || ways.iter().any(ends)) {
                 return Ok(Vec::new());
             }
-            for Way { actor, leaf, next } in ways {
-                let goes_on = |next: &Vec<u64>| {
-                    escape == Escape::Progress || !self.tables.has_ended(next, actor)
-                };
-                let Some(next) = next.filter(goes_on) else {
-                    return Ok(Vec::new());
-                };
+            for Way { leaf, next, .. } in ways {
+                let Some(next) = next.filter(|_| !is_flawed) else { continue };
                 let rounds = &self.tables.known.trees.headway(leaf).rounds;
                 stuck.retain(|thread| !rounds.contains(thread));
                 if let (number, true) = self.number(&next)? {
@@ -78,6 +79,9 @@ impl<'t, 'a> Region<'t, 'a> {
                     (first_new + dice.below(open.len() - first_new), open.len() - 1);
                 open.swap(picked, last);
             }
+        }
+        if is_cut && !stuck.is_empty() {
+            return Err(GaveUp::Limit("the way on ends in a violation or a limit".to_owned()));
         }
         Ok(stuck)
     }

@@ -36,8 +36,8 @@ impl Display for Seed {
 pub enum StepBound {
     /// The workload should end sooner. If it does not, the verdict is incomplete.
     Budget(u64),
-    /// The workload is endless, and only this much of it is wanted. A run goes on for a while if a
-    /// thread has not got on in its second half, to tell whether that hangs.
+    /// The workload is endless, and only this much of it is wanted. A run goes on until each thread
+    /// has got on once more, to tell whether one hangs.
     Asked(u64),
 }
 

@@ -5,8 +5,9 @@ use std::iter::successors;
 use super::{Seed, StepBound};
 use crate::Model;
 use crate::engine::budget::Meter;
+use crate::engine::replay::confirm_within;
 use crate::engine::run::End;
-use crate::engine::{Decision, GaveUp, Schedule, Verdict, confirm, hang};
+use crate::engine::{Decision, GaveUp, Schedule, Verdict, hang};
 
 /// A run that never ended is examined after so many steps, then four times as many, and so on.
 const FIRST_EXAMINED: usize = 256;
@@ -37,7 +38,7 @@ pub(in crate::engine) fn conclude(
             (_, StepBound::Budget(steps)) => return Err(GaveUp::Steps(steps)),
         },
     };
-    Ok(confirm(model, property, schedule, Some(seed)))
+    Ok(confirm_within(model, (property, schedule), Some(seed), meter))
 }
 
 /// Only the answer for the whole run can be "it does not hang".

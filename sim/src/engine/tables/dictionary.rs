@@ -56,6 +56,8 @@ pub struct Dictionary {
     examples: Vec<Mutex<Examples>>,
     /// The first property that any step or state was seen to break.
     broken: OnceLock<Property>,
+    /// The first fault of the model's that was met and put aside.
+    pub fault: OnceLock<GaveUp>,
     pub account: Account,
 }
 
@@ -77,6 +79,7 @@ impl Dictionary {
             locals: model.actors().map(|_| Numbering::new()).collect(),
             examples: model.actors().map(|_| Mutex::default()).collect(),
             broken: OnceLock::new(),
+            fault: OnceLock::new(),
             account,
         })
     }
