@@ -134,7 +134,7 @@ impl Plan {
             }
             is_collecting = action.until.is_some();
             has_promoted |= !action.is(SCAVENGE);
-            !is_collecting && !(action.is(SCAVENGE) && has_promoted)
+            !(is_collecting || (action.is(SCAVENGE) && has_promoted))
         };
         self.actions.iter().map(looks).collect()
     }
