@@ -1,4 +1,5 @@
-//! Every shipped scenario, on every engine that suits it. The checker's own verdicts are in `pins`.
+//! A share of the shipped scenarios on each engine; `.ci/run` gives every engine all of them. The
+//! checker's own verdicts are in `pins`.
 
 use std::num::NonZeroUsize;
 use vmrace::models::catalog;
@@ -7,6 +8,9 @@ use vmrace::search::{Outcome, Search, Status};
 use vmrace::sim::Model;
 use vmrace::sim::engine::{GaveUp, Verdict};
 use walkdir::WalkDir;
+
+/// Each survey takes one case in so many.
+const STRIDE: usize = 4;
 
 /// Each case with a label and its model.
 pub fn corpus() -> impl Iterator<Item = (String, Case, Model)> {
@@ -26,12 +30,13 @@ pub fn on_one_core(engine: Engine) -> Search {
     Search { jobs: NonZeroUsize::MIN, ..Search::new(engine) }
 }
 
-/// Asserts that `search` finds nothing `wrong` with any case that suits its engine, and gives
+/// Asserts that `search` finds nothing `wrong` with the cases that suit its engine, and gives
 /// their statuses.
 #[track_caller]
 fn survey(search: &Search, adjust: fn(&mut Case), wrong: fn(&Outcome) -> bool) -> Vec<Status> {
     let (mut statuses, mut faults) = (Vec::new(), Vec::new());
-    for (label, mut case, model) in corpus().filter(|(_, case, _)| case.suits(search.engine)) {
+    let suited = corpus().filter(|(_, case, _)| case.suits(search.engine));
+    for (label, mut case, model) in suited.step_by(STRIDE) {
         adjust(&mut case);
         let outcome = search.outcome(&case, &model);
         statuses.push(outcome.status());
@@ -115,17 +120,18 @@ fn jobs_change_no_verdict() {
 
 #[test]
 fn every_property_is_listed_by_its_runtime_and_broken_by_some_case() {
-    let catalog = catalog();
-    for runtime in catalog.runtimes() {
-        let listed = runtime.all_properties();
-        let mut unbroken: Vec<&str> = runtime.properties().iter().map(|it| it.name).collect();
-        for (label, case, model) in corpus().filter(|(_, case, _)| case.model == runtime.name()) {
-            unbroken.retain(|property| !case.expect.is_violation_of(property));
-            for property in model.properties() {
-                assert!(listed.iter().any(|it| it.name == property), "{label}: {property}");
-            }
+    let (catalog, mut broken) = (catalog(), Vec::new());
+    for (label, case, model) in corpus() {
+        let listed = catalog.find(&case.model).unwrap().all_properties();
+        for property in model.properties() {
+            assert!(listed.iter().any(|it| it.name == property), "{label}: {property}");
         }
-        unbroken.retain(|&property| property != vmrace::sim::DEADLOCK);
-        assert_eq!(unbroken, [""; 0], "{}", runtime.name());
+        broken.extend(listed.into_iter().filter(|it| case.expect.is_violation_of(it.name)));
+    }
+    // A module that both JVMs have lists the very same property in each.
+    for runtime in catalog.runtimes() {
+        let mut unbroken = runtime.properties();
+        unbroken.retain(|it| it.name != vmrace::sim::DEADLOCK && !broken.contains(it));
+        assert_eq!(unbroken, [], "{}", runtime.name());
     }
 }

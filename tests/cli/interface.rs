@@ -179,5 +179,5 @@ fn the_corpus_table_agrees_with_check_and_run() {
 #[test]
 fn the_corpus_table_says_when_a_fix_is_verified_only_with_a_proposal() {
     let ran = Sandbox::new().vmrace("corpus shipped:16614 --runs 1").exits(0);
-    ran.says(" with `scan_claim=proposed-retry` |");
+    ran.says(" with `marker_validator=proposed-could-be-forwarded`, `scan_claim=proposed-retry` |");
 }

@@ -195,7 +195,9 @@ fn every_key_that_is_no_setting_takes_a_replacement_and_runs_with_all_windows_op
         dyn unloading::CodeUnloader
     );
     let mut revisions = Revisions::today();
-    for protocol in jvm.protocols().iter().filter(|protocol| !protocol.is_setting) {
+    // Those of the class library, which both JVMs share, have no slot.
+    let is_own = |key| !["park_timer", "after_wait"].contains(&key);
+    for protocol in jvm.protocols().iter().filter(|it| !it.is_setting && is_own(it.key)) {
         revisions.set(protocol.key, protocol.revision("mine").unwrap().name);
     }
     let script = ["call A.m", "hold x", "resolve A.m as h", "yield", "invoke h", "return"];
