@@ -45,6 +45,23 @@ pub struct Draft {
     pub settings: Vec<u8>,
 }
 
+impl Word {
+    pub fn is_of_the_sort_of(self, other: Self) -> bool {
+        match (self, other) {
+            (Self::Name { sort: one, .. }, Self::Name { sort: other, .. }) => one == other,
+            _ => std::mem::discriminant(&self) == std::mem::discriminant(&other),
+        }
+    }
+
+    /// Exchanges the first name of its sort for the second, and the other way round.
+    pub fn swap_name(&mut self) {
+        if let Self::Class(name) | Self::Method { class: name, .. } | Self::Name { name, .. } = self
+        {
+            *name ^= 1;
+        }
+    }
+}
+
 impl Thread {
     pub fn new(kind: ThreadKind) -> Self {
         Self { kind, ops: Vec::new(), is_endless: false }

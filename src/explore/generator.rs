@@ -63,18 +63,51 @@ impl Generator<'_> {
         Op { form, words: slots.iter().map(|slot| self.word(slot)).collect() }
     }
 
-    /// Puts `ops` at one place in a thread that may do the first, which is a new one if need be.
-    pub fn insert(&mut self, draft: &mut Draft, ops: &[Op]) {
-        let Some(first) = ops.first() else { return };
+    /// Puts an operation of `form` somewhere, mostly with what it is known to need beside it.
+    pub fn insert_form(&mut self, draft: &mut Draft, form: usize) {
         let vocabulary = self.vocabulary;
+        let mut ops = vocabulary.phrases[form].clone();
+        if ops.is_empty() || self.one_in(3) {
+            ops = vec![self.op(form)];
+        } else if self.one_in(4) {
+            ops.iter_mut().flat_map(|op| &mut op.words).for_each(Word::swap_name);
+        }
+        let Some(waiter) = self.insert(draft, &ops) else { return };
+        if let Some(partner) = self.pick(vocabulary.partners.get(form).into_iter().flatten()) {
+            let own = ops.iter().flat_map(|op| &op.words);
+            let mut partner = partner.clone();
+            for word in partner.iter_mut().flat_map(|op| &mut op.words) {
+                *word = match *word {
+                    Word::Thread(_) => Word::Thread(waiter as u8),
+                    _ => {
+                        own.clone().copied().find(|it| it.is_of_the_sort_of(*word)).unwrap_or(*word)
+                    }
+                };
+            }
+            self.insert_beside(draft, &partner, Some(waiter));
+        }
+    }
+
+    /// Puts `ops` at one place in a thread that may do the first, which is a new one if need be.
+    pub fn insert(&mut self, draft: &mut Draft, ops: &[Op]) -> Option<usize> {
+        self.insert_beside(draft, ops, None)
+    }
+
+    fn insert_beside(
+        &mut self,
+        draft: &mut Draft,
+        ops: &[Op],
+        taken: Option<usize>,
+    ) -> Option<usize> {
+        let (vocabulary, first) = (self.vocabulary, ops.first()?);
         let suits = |kind| vocabulary.allows(first.form, kind);
-        let able = (0..draft.threads.len()).filter(|&it| suits(draft.threads[it].kind));
-        let Some(thread) = self.pick(able).or_else(|| self.add_thread(draft, suits)) else {
-            return;
-        };
+        let free = (0..draft.threads.len()).filter(|&it| Some(it) != taken);
+        let able = free.filter(|&it| suits(draft.threads[it].kind));
+        let thread = self.pick(able).or_else(|| self.add_thread(draft, suits))?;
         let script = &mut draft.threads[thread].ops;
         let place = self.dice.below(script.len() + 2).min(script.len());
         script.splice(place..place, ops.iter().cloned());
+        Some(thread)
     }
 
     fn add_thread(
@@ -92,8 +125,7 @@ impl Generator<'_> {
     pub fn fill(&mut self, draft: &mut Draft, forms: &[usize], count: usize) {
         for _ in 0..count {
             let form = forms[self.dice.below(forms.len())];
-            let op = self.op(form);
-            self.insert(draft, &[op]);
+            self.insert_form(draft, form);
         }
         self.mend(draft);
     }

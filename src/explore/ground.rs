@@ -2,6 +2,7 @@
 
 use super::Exploration;
 use super::draft::Draft;
+use super::partners;
 use super::vocabulary::Vocabulary;
 use crate::scenario::{Case, Memory, Overrides, Scenario};
 use vmrace_models::runtime::{Catalog, InputError, Protocol, Revisions, Runtime};
@@ -81,6 +82,7 @@ impl<'a> Ground<'a> {
             ground.baseline =
                 Some(if ground.today.is_empty() { defaults } else { ground.today.clone() });
         }
+        ground.vocabulary.partners = partners::learn(&ground);
         Ok(ground)
     }
 

@@ -13,6 +13,9 @@ use vmrace_sim::DEADLOCK;
 /// For what is said of a shrunk workload.
 const THOROUGH: Care = Care { runs: 400, states: 50_000 };
 const SHRINKING: Care = Care { runs: 150, states: 0 };
+/// A workload that is still larger has a race that few runs show, and gets more of them.
+const SHRUNK_SIZE: usize = 16;
+const PATIENT: Care = Care { runs: 1_500, states: 0 };
 const SHORTEST: Care = Care { runs: 0, states: 20_000 };
 
 pub enum Conclusion {
@@ -31,11 +34,18 @@ pub fn inquire(
 ) -> Conclusion {
     let symptom = &suspect.symptom;
     let mut subject = suspect.subject.changed(repairs);
+    // Shrinking costs far more than looking harder.
+    if let Some(excuse) = excuse(&subject, symptom, Care { states: 0, ..THOROUGH }, lab) {
+        return Conclusion::Explained(excuse);
+    }
     if !suspect.is_rare {
         subject = shrunk(subject, symptom, SHRINKING, lab);
     }
     // Runs alone would keep whatever made the race likelier.
     subject = shrunk(subject, symptom, BRIEF_CHECK, lab);
+    if subject.draft.size() > SHRUNK_SIZE && !suspect.is_rare {
+        subject = shrunk(subject, symptom, PATIENT, lab);
+    }
     if let Some(excuse) = excuse(&subject, symptom, THOROUGH, lab) {
         return Conclusion::Explained(excuse);
     }
@@ -52,7 +62,7 @@ pub fn inquire(
         }
     }
     let Some(recording) = record(&subject, symptom, lab) else { return Conclusion::Lost };
-    let Subject { draft, changes, mut ignored } = subject;
+    let Subject { draft, changes, mut ignored, .. } = subject;
     ignored.retain(|it| it != DEADLOCK);
     let group = Group {
         property: symptom.property.clone(),
@@ -143,8 +153,13 @@ fn smaller(subject: &Subject) -> Vec<Subject> {
                 });
             }),
         }
-        for (first, second) in (1..thread.ops.len()).map(|second| (second - 1, second)) {
-            edit(&|it| _ = it.threads[index].ops.drain(first..=second));
+        for second in 1..thread.ops.len() {
+            // Neighbours, and the two ends of a bracket.
+            let words = &thread.ops[second].words;
+            let is_alike = |first: usize| !words.is_empty() && thread.ops[first].words == *words;
+            for first in (0..second).filter(|&first| first + 1 == second || is_alike(first)) {
+                edit(&|it| _ = [second, first].map(|op| it.threads[index].ops.remove(op)));
+            }
         }
     }
     for index in 0..subject.ignored.len() {
@@ -177,7 +192,7 @@ fn reach_if_mended(subject: &Subject, property: &str, lab: &mut Lab<'_>) -> Opti
 /// A shortest execution, if the checker can afford one.
 fn record(subject: &Subject, symptom: &Symptom, lab: &mut Lab<'_>) -> Option<Recording> {
     let mut answers =
-        [SHORTEST, THOROUGH].into_iter().map(|care| lab.shows(subject, symptom, care));
+        [SHORTEST, THOROUGH, PATIENT].into_iter().map(|care| lab.shows(subject, symptom, care));
     let (found, engine) = answers.find_map(|answer| match answer {
         Answer::Fails(found, engine) => Some((found, engine)),
         Answer::Verified(_) | Answer::Unseen => None,

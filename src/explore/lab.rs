@@ -36,6 +36,8 @@ pub struct Subject {
     pub changes: Vec<Choice>,
     /// The properties that do not count, so that what lies behind them shows.
     pub ignored: Vec<String>,
+    /// The run to begin with. One that failed fails again under revisions that do not matter to it.
+    pub seed: u64,
 }
 
 /// How hard to look for a failure.
@@ -74,7 +76,7 @@ impl Symptom {
 
 impl Subject {
     pub fn new(draft: Draft) -> Self {
-        Self { draft, changes: Vec::new(), ignored: Vec::new() }
+        Self { draft, changes: Vec::new(), ignored: Vec::new(), seed: 0 }
     }
 
     pub fn changed(&self, changes: &[Choice]) -> Self {
@@ -151,7 +153,7 @@ impl<'a> Lab<'a> {
         let model = subject.judged(&model);
         let sampled = contain(|| {
             let mut runner = subject.runner(&model);
-            let found = (0..care.runs).find_map(|seed| {
+            let found = (0..care.runs).map(|run| subject.seed.wrapping_add(run)).find_map(|seed| {
                 let End::Broke(property, site) = runner.run(seed, Order::Racy) else { return None };
                 let symptom = Symptom { property: model.property_name(property).into(), site };
                 wanted(&symptom).then(|| (property, runner.schedule(seed)))
@@ -182,6 +184,16 @@ impl<'a> Lab<'a> {
         let today = &self.ground.today;
         self.hangs_without_a_race(subject, runs)
             && (today.is_empty() || self.hangs_without_a_race(&subject.changed(today), runs))
+    }
+
+    /// Whether every order of whole operations that is tried passes, if the model takes `subject`.
+    pub fn passes_without_a_race(&mut self, subject: &Subject, runs: u64) -> Option<bool> {
+        let model = self.build_with(subject, Memory::Sc).ok()?.ok()?;
+        let passes = || {
+            let mut runner = subject.runner(&model);
+            (0..runs).all(|seed| runner.run(seed, Order::WholeOperations) == End::Passed)
+        };
+        contain(passes).ok()
     }
 
     fn hangs_without_a_race(&mut self, subject: &Subject, runs: u64) -> bool {

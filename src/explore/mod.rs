@@ -28,6 +28,8 @@ mod inquiry;
 mod lab;
 mod ledger;
 mod mutation;
+mod partners;
+mod phrases;
 mod random;
 mod runner;
 mod summary;

@@ -94,11 +94,7 @@ impl Breeder<'_> {
 
     fn change(&mut self, draft: &mut Draft) {
         match self.below(30) {
-            0..5 => {
-                let form = self.generator.any_form();
-                let op = self.generator.op(form);
-                self.generator.insert(draft, &[op]);
-            }
+            0..5 => self.add_op(draft),
             5..10 => {
                 let mut donor = self.donor();
                 let ops = self.stretch(&mut donor);
@@ -141,6 +137,11 @@ impl Breeder<'_> {
     fn take_op(&mut self, draft: &mut Draft) -> Option<Op> {
         let ops = &mut self.thread(draft).ops;
         (!ops.is_empty()).then(|| ops.remove(self.below(ops.len())))
+    }
+
+    fn add_op(&mut self, draft: &mut Draft) {
+        let form = self.generator.any_form();
+        self.generator.insert_form(draft, form);
     }
 
     /// Moves an operation within its script.

@@ -106,7 +106,8 @@ impl Trial {
                 End::Broke(property, site) => {
                     let property = model.property_name(property);
                     broken.extend(site.and(Some(property)));
-                    self.suspect(subject, Symptom { property: property.into(), site }, false);
+                    let subject = Subject { seed: *seed, ..subject.clone() };
+                    self.suspect(&subject, Symptom { property: property.into(), site }, false);
                     continue;
                 }
                 End::Stalled if !subject.draft.is_endless() => {

@@ -1,12 +1,13 @@
 //! What a model's declarations say that scripts may do, and drafts written out in those words.
 
 use super::draft::{Draft, Op, Thread, Word};
-use vmrace_models::runtime::{Location, Revisions, Runtime};
+use super::phrases;
+use vmrace_models::runtime::{InputError, Location, Revisions, Runtime};
 use vmrace_models::workload::{
     FrameUse, HandleUse, Operand, Statement, ThreadGroup, ThreadKind, Usage,
 };
 use vmrace_sim::ModelBuilder;
-use vmrace_sim::engine::contain;
+use vmrace_sim::engine::{GaveUp, contain};
 
 /// The one operation that the workload language itself knows: a carrier needs it.
 const SERVE: &str = "serve";
@@ -48,6 +49,10 @@ pub struct Vocabulary {
     /// The kinds of thread that the model has.
     pub kinds: Vec<ThreadKind>,
     pub serve: Option<usize>,
+    /// For each form that the model refuses alone, a script in which it does not.
+    pub phrases: Vec<Vec<Op>>,
+    /// For each form that waits, what another thread can do to end that, once it has been learned.
+    pub partners: Vec<Vec<Vec<Op>>>,
     /// The type of each sort of name, and what its first operand is called.
     sorts: Vec<(&'static str, &'static str)>,
 }
@@ -56,7 +61,14 @@ impl Vocabulary {
     /// The `wanted` operations of `runtime`, and what its carriers need.
     pub fn of(runtime: &dyn Runtime, wanted: impl Fn(&Usage) -> bool) -> Self {
         let kinds = Vec::from_iter(ThreadKind::ALL.iter().copied().filter(|&it| has(runtime, it)));
-        let mut vocabulary = Self { forms: Vec::new(), kinds, serve: None, sorts: Vec::new() };
+        let mut vocabulary = Self {
+            forms: Vec::new(),
+            kinds,
+            serve: None,
+            phrases: Vec::new(),
+            partners: Vec::new(),
+            sorts: Vec::new(),
+        };
         for usage in runtime.operations().into_iter().filter(|it| it.syntax == SERVE || wanted(it))
         {
             let form = Form { usage, slots: Vec::new() };
@@ -65,6 +77,9 @@ impl Vocabulary {
             vocabulary.forms.push(Form { slots, ..form });
         }
         vocabulary.serve = vocabulary.forms.iter().position(|form| form.usage.syntax == SERVE);
+        let accepts =
+            |draft: &Draft| matches!(build(runtime, &vocabulary.write(draft)), Ok(Ok(())));
+        vocabulary.phrases = phrases::learn(&vocabulary, accepts);
         vocabulary
     }
 
@@ -200,6 +215,9 @@ impl Vocabulary {
 /// Asks the model itself, which says so at the `kind` of a thread that it does not have.
 fn has(runtime: &dyn Runtime, kind: ThreadKind) -> bool {
     let threads = [ThreadGroup::new(kind, [] as [Statement; 0])];
-    let built = contain(|| runtime.build(&threads, &Revisions::today(), &mut ModelBuilder::new()));
-    !matches!(built, Ok(Err(error)) if error.location == Location::group(0).join("kind"))
+    !matches!(build(runtime, &threads), Ok(Err(error)) if error.location == Location::group(0).join("kind"))
+}
+
+fn build(runtime: &dyn Runtime, threads: &[ThreadGroup]) -> Result<Result<(), InputError>, GaveUp> {
+    contain(|| runtime.build(threads, &Revisions::today(), &mut ModelBuilder::new()))
 }

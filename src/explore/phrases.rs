@@ -1,0 +1,64 @@
+//! Learning what an operation needs beside it, where it declares nothing and the model refuses it
+//! alone: a `lock` its `unlock`, a `forget` its `load`.
+
+use super::draft::{Draft, Op, Thread, Word};
+use super::vocabulary::{Slot, Vocabulary};
+
+/// For each form, a short script with it that `accepts` takes. It is empty if the form needs none,
+/// or none was found. Every name in it is the first of its sort.
+pub fn learn(vocabulary: &Vocabulary, accepts: impl Fn(&Draft) -> bool) -> Vec<Vec<Op>> {
+    let forms = 0..vocabulary.forms.len();
+    let script = |forms: &[usize]| -> Option<Vec<Op>> {
+        forms.iter().map(|&form| plain_op(vocabulary, form)).collect()
+    };
+    let is_accepted = |forms: &[usize]| {
+        let suits = |&&kind: &&_| forms.iter().all(|&form| vocabulary.allows(form, kind));
+        let (Some(&kind), Some(ops)) = (vocabulary.kinds.iter().find(suits), script(forms)) else {
+            return false;
+        };
+        accepts(&Draft { threads: vec![Thread { ops, ..Thread::new(kind) }], settings: Vec::new() })
+    };
+    let is_needy = |form| script(&[form]).is_some() && !is_accepted(&[form]);
+    let needy = Vec::from_iter(forms.clone().filter(|&form| is_needy(form)));
+    let pair = |form| {
+        let relatives = forms.clone().filter(|&other| vocabulary.are_related(form, other));
+        relatives.flat_map(|other| [[other, form], [form, other]]).find(|it| is_accepted(it))
+    };
+    let pairs = Vec::from_iter(needy.iter().map(|&form| pair(form)));
+    let mut phrases = vec![Vec::new(); forms.len()];
+    for (&form, pair) in needy.iter().zip(&pairs) {
+        let mut within = pairs.iter().flatten().map(|&[first, last]| vec![first, form, last]);
+        let phrase = pair.map(Vec::from).or_else(|| within.find(|it| is_accepted(it)));
+        phrases[form] = phrase.and_then(|it| script(&it)).unwrap_or_default();
+    }
+    phrases
+}
+
+/// `form` with first names and the first thread, unless it needs a frame or a handle.
+pub fn plain_op(vocabulary: &Vocabulary, form: usize) -> Option<Op> {
+    let word = |slot: &Slot| match *slot {
+        Slot::Class => Some(Word::Class(0)),
+        Slot::Method => Some(Word::Method { class: 0, method: 0 }),
+        Slot::Name { sort } => Some(Word::Name { sort, name: 0 }),
+        Slot::Offered(_) => Some(Word::Offered(0)),
+        Slot::Thread(_) => Some(Word::Thread(0)),
+        Slot::Handle(_) => None,
+    };
+    let op =
+        Op { form, words: vocabulary.forms[form].slots.iter().map(word).collect::<Option<_>>()? };
+    vocabulary.first_lack(std::slice::from_ref(&op)).is_none().then_some(op)
+}
+
+impl Vocabulary {
+    /// Whether two different forms can name the same thing.
+    pub fn are_related(&self, one: usize, other: usize) -> bool {
+        let are_alike = |one: &Slot, other: &Slot| match (one, other) {
+            (Slot::Name { sort: one }, Slot::Name { sort: other }) => one == other,
+            (Slot::Class | Slot::Method, Slot::Class | Slot::Method) => true,
+            _ => false,
+        };
+        let others = &self.forms[other].slots;
+        one != other
+            && self.forms[one].slots.iter().any(|it| others.iter().any(|o| are_alike(it, o)))
+    }
+}
