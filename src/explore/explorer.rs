@@ -26,7 +26,8 @@ use vmrace_sim::engine::Dice;
 
 /// Stalled workloads that wait for the checker. The smallest are kept.
 const STALLED_MAX: usize = 64;
-/// One symptom may take one part in so many of the effort.
+/// One symptom may take so much effort, and one part in so many of the search's.
+const INQUIRY_EFFORT: u64 = 1_000_000;
 const INQUIRY_SHARE: u64 = 16;
 
 /// The ways to search, which take turns.
@@ -236,7 +237,7 @@ impl<'a> Explorer<'a> {
         // A defect that shows in many ways must not keep the search from going on. Until there is a
         // finding, though, each failure may be the first.
         let spent = self.inquiries.entry(suspect.symptom.clone()).or_default();
-        let share = self.efforts.iter().sum::<u64>() / INQUIRY_SHARE;
+        let share = INQUIRY_EFFORT + self.efforts.iter().sum::<u64>() / INQUIRY_SHARE;
         if *spent > share && !self.summary.findings.is_empty() {
             return Conclusion::Lost;
         }
