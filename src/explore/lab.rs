@@ -179,11 +179,12 @@ impl<'a> Lab<'a> {
 
     /// Whether the script is to blame for a hang: a signal that nobody gives, locks in two orders, a
     /// notification that comes too early. Those need no race within an operation, and no old
-    /// revision either.
+    /// revision either: under today's the script hangs too, or breaks another property first.
     pub fn hangs_by_script(&mut self, subject: &Subject, runs: u64) -> bool {
         let today = &self.ground.today;
-        self.hangs_without_a_race(subject, runs)
-            && (today.is_empty() || self.hangs_without_a_race(&subject.changed(today), runs))
+        self.fails_without_a_race(subject, runs, |property| property == DEADLOCK)
+            && (today.is_empty()
+                || self.fails_without_a_race(&subject.changed(today), runs, |_| true))
     }
 
     /// Whether every order of whole operations that is tried passes, if the model takes `subject`.
@@ -196,7 +197,12 @@ impl<'a> Lab<'a> {
         contain(passes).ok()
     }
 
-    fn hangs_without_a_race(&mut self, subject: &Subject, runs: u64) -> bool {
+    fn fails_without_a_race(
+        &mut self,
+        subject: &Subject,
+        runs: u64,
+        counts: fn(&str) -> bool,
+    ) -> bool {
         let mut subject = subject.clone();
         subject.ignored.retain(|it| it != DEADLOCK);
         // A run cannot tell a hang beside a `forever`.
@@ -209,7 +215,7 @@ impl<'a> Lab<'a> {
         }
         let Ok(Ok(model)) = self.build_with(&subject, Memory::Sc) else { return false };
         let hangs = |end| match end {
-            End::Broke(property, _) => model.property_name(property) == DEADLOCK,
+            End::Broke(property, _) => counts(model.property_name(property)),
             End::Stalled => true,
             End::Passed | End::Void => false,
         };
