@@ -65,18 +65,21 @@ impl<'t, 'a> Region<'t, 'a> {
             if escape == Escape::NoReturn && (is_cut || ways.is_empty() || ways.iter().any(ends)) {
                 return Ok(Vec::new());
             }
-            for Way { leaf, next, .. } in ways {
+            let mut own = None;
+            for Way { actor, leaf, next } in ways {
                 let Some(next) = next.filter(|_| !is_flawed) else { continue };
                 let rounds = &self.tables.known.trees.headway(leaf).rounds;
                 stuck.retain(|thread| !rounds.contains(thread));
                 if let (number, true) = self.number(&next)? {
+                    own = own.or(stuck.contains(&Label::of(actor)).then_some(open.len()));
                     open.push(number);
                 }
             }
-            // Depth first in a fixed order would let one thread run for ever.
+            // A thread's own steps get it on soonest. Failing those, a fixed order would let one
+            // of the others run for ever.
             if open.len() > first_new {
-                let (picked, last) =
-                    (first_new + dice.below(open.len() - first_new), open.len() - 1);
+                let picked = own.unwrap_or_else(|| first_new + dice.below(open.len() - first_new));
+                let last = open.len() - 1;
                 open.swap(picked, last);
             }
         }
