@@ -28,9 +28,13 @@ pub struct Arguments {
     budgets: CheckerBudgets,
 }
 
+/// The workloads are small, but a thread that polls can keep thousands of runs from ending.
+const STEPS_MAX: u64 = 2_000;
+
 pub fn corpus(arguments: &Arguments, catalog: &Catalog) -> anyhow::Result<Status> {
     let selection = Selection::all(&arguments.paths);
-    let search = arguments.budgets.search(Engine::Check)?;
+    let mut search = arguments.budgets.search(Engine::Check)?;
+    let steps = *search.steps_max.get_or_insert(STEPS_MAX);
     let plan = Plan::read(&selection, &selection.overrides(), catalog, &search.budget)?;
     if !plan.refused.is_empty() {
         return Ok(Status::BadInput);
@@ -42,7 +46,7 @@ pub fn corpus(arguments: &Arguments, catalog: &Catalog) -> anyhow::Result<Status
         return Err(BadInput::new("no scenario here has a [bug] table").into());
     }
     let mut table = Table { catalog, search, runs: arguments.runs, status: Status::AsExpected };
-    say!("{}", preamble(arguments.runs))?;
+    say!("{}", preamble(arguments.runs, steps))?;
     for (entry, bug) in bugs {
         for (before, after) in pairs(entry)? {
             say!("| {} | {} |", link(bug), table.row(entry, before, after)?.join(" | "))?;
@@ -72,15 +76,15 @@ fn pairs(entry: &Entry) -> Result<Vec<(&Case, &Case)>, BadInput> {
     Ok(pairs)
 }
 
-fn preamble(runs: u64) -> String {
-    let runs = HumanCount(runs);
+fn preamble(runs: u64, steps: u64) -> String {
+    let (runs, steps) = (HumanCount(runs), HumanCount(steps));
     format!(
         "# The corpus of upstream bugs\n\n\
          `vmrace corpus scenarios > docs/corpus.md` writes this page. Each row is a case that fails before a fix.\n\n\
          - **Steps**: the length of a shortest counterexample, from `check --no-reduction`.\n\
          - **States**: how many verify the same workload after the fix. \
          A `proposed-…` revision beside the number is not upstream's: the fix is verified only together with it.\n\
-         - **Random** and **PCT**: how many of {runs} seeds break the property under that strategy.\n\n\
+         - **Random** and **PCT**: how many of {runs} seeds break the property under that strategy, within {steps} steps.\n\n\
          | Bug | Case | Property | Steps | States | Random | PCT |\n\
          |---|---|---|--:|--:|--:|--:|"
     )
